@@ -1,0 +1,1 @@
+//! Storm's model for Rust.
