@@ -1,0 +1,80 @@
+//! The keyed sum on timely dataflow, tuned by hand.
+//!
+//! Input goes in whole batches, the map rewrites each batch in place, and a key is its own route.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use timely::container::CapacityContainerBuilder;
+use timely::dataflow::channels::pact::{Exchange, Pipeline};
+use timely::dataflow::operators::{Operator, Probe};
+use timely::dataflow::{InputHandle, ProbeHandle};
+use timely::worker::Worker;
+use workloads::keyed_sum;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Batches = CapacityContainerBuilder<Vec<(u64, u64)>>;
+type Sums = foldhash::HashMap<u64, u64>;
+
+const TUPLES_PER_EPOCH: usize = 8192;
+/// Timely has no back-pressure, so the source waits once it is this far ahead.
+const EPOCHS_IN_FLIGHT: u64 = 4;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let config = timely::Config::process(std::thread::available_parallelism()?.get());
+    let mut sums = Vec::new();
+    for part in timely::execute(config, sum)?.join() {
+        sums.extend(part?);
+    }
+    keyed_sum::print(sums);
+    Ok(())
+}
+
+fn sum(worker: &mut Worker) -> Sums {
+    let mut tuples = InputHandle::<u64, Batches>::new();
+    let probe = ProbeHandle::new();
+    let sums = Rc::new(RefCell::new(Sums::default()));
+    let table = Rc::clone(&sums);
+    worker.dataflow::<u64, _, _>(|scope| {
+        let by_key = Exchange::new(|&(key, _): &(u64, u64)| key);
+        tuples
+            .to_stream(scope)
+            .unary::<Batches, _, _, _>(Pipeline, "map", |_, _| {
+                |input, output| {
+                    input.for_each(|time, batch| {
+                        for tuple in batch.iter_mut() {
+                            *tuple = keyed_sum::map(tuple.0, tuple.1);
+                        }
+                        output.session(&time).give_container(batch);
+                    });
+                }
+            })
+            .unary::<CapacityContainerBuilder<Vec<()>>, _, _, _>(by_key, "sum", |_, _| {
+                move |input, _| {
+                    let mut table = table.borrow_mut();
+                    input.for_each(|_, batch| {
+                        for &(key, value) in batch.iter() {
+                            *table.entry(key).or_default() += value;
+                        }
+                    });
+                }
+            })
+            .probe_with(&probe);
+    });
+
+    let share = keyed_sum::share(worker.index(), worker.peers());
+    let mut batch = Vec::new();
+    for (epoch, first) in (1u64..).zip(share.clone().step_by(TUPLES_PER_EPOCH)) {
+        let ids = first..share.end.min(first + TUPLES_PER_EPOCH as u64);
+        batch.extend(ids.map(|id| (id, keyed_sum::value(id))));
+        tuples.send_batch(&mut batch);
+        tuples.advance_to(epoch);
+        worker.step();
+        worker.step_while(|| probe.less_than(&epoch.saturating_sub(EPOCHS_IN_FLIGHT)));
+    }
+    drop(tuples);
+    worker.step_while(|| !probe.done());
+    sums.take()
+}

@@ -1,0 +1,4 @@
+//! The parts of a job that both sides of a benchmark share, so that only the engines differ.
+
+pub mod keyed_sum;
+pub mod latency;
