@@ -1,1 +1,87 @@
-//! Storm's model for Rust.
+//! Apache Storm's model for Rust: spouts, bolts, groupings and acks, with the wiring checked at
+//! compile time.
+//!
+//! Declare components with [`#[spout]`](macro@spout) and [`#[bolt]`](macro@bolt), implement [`Spout`],
+//! [`Bolt`] or [`KeyedBolt`] for them, and join them with [`topology!`].
+//!
+//! ```
+//! use stormy::prelude::*;
+//!
+//! #[bolt(input(line: str), output(length: usize))]
+//! struct Measure;
+//!
+//! impl Bolt for Measure {
+//!     fn execute(&mut self, input: Input<Self>, out: &mut Output<Self>) -> Result<()> {
+//!         out.emit(input.line.len());
+//!         Ok(())
+//!     }
+//! }
+//!
+//! topology! {
+//!     spout lines = Lines::text("rain on rain\nwind on water");
+//!     bolt measure[2] = Measure;
+//!     bolt print = Print::new();
+//!
+//!     lines -> shuffle -> measure -> global -> print;
+//! }
+//! .run()?;
+//! # Ok::<(), stormy::Error>(())
+//! ```
+
+// Generated code names this crate by its absolute path, here too.
+extern crate self as stormy;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+pub mod builtin;
+mod component;
+mod error;
+mod executor;
+mod run;
+mod state;
+mod sync;
+mod topology;
+mod tracking;
+mod transport;
+mod tuple;
+
+pub use stormy_macros::{Schema, bolt, spout, topology};
+
+pub use crate::component::asynchronous::{AsyncBolt, AsyncSpout};
+pub use crate::component::bolt::Bolt;
+pub use crate::component::declared::{Component, DeclaredBolt, DeclaredKey, DeclaredSpout};
+pub use crate::component::input::Input;
+pub use crate::component::keyed::{Key, KeyedBolt, States};
+pub use crate::component::output::{Anchored, Output};
+pub use crate::component::spout::{Next, Spout};
+pub use crate::error::{Error, Failure, FailureKind, Result, RunError};
+pub use crate::run::context::Context;
+pub use crate::run::control::Control;
+pub use crate::run::report::{ComponentReport, Ending, Report, Tally};
+pub use crate::topology::Topology;
+pub use crate::topology::handle::Handle;
+pub use crate::tracking::held::Held;
+pub use crate::transport::grouping::Tasks;
+pub use crate::transport::stream::{Direct, Grouped, Stream};
+pub use crate::tuple::field::{Field, Optional, Ref};
+pub use crate::tuple::hash::KeyField;
+pub use crate::tuple::matching::Accepts;
+pub use crate::tuple::plain::write_plain;
+pub use crate::tuple::schema::{NoFields, OwnedRow, Row, Schema};
+pub use crate::tuple::serialize::{FieldVisitor, SerializeField, SerializeSchema};
+
+/// What most programs need.
+pub mod prelude {
+    pub use crate::builtin::{Collected, Iter, Lines, Print};
+    pub use crate::{
+        AsyncBolt, AsyncSpout, Bolt, Context, Failure, Held, Input, Key, KeyedBolt, Next, Output,
+        Result, Schema, Spout, States, bolt, spout,
+    };
+    pub use stormy_macros::topology;
+}
+
+/// How many threads the machine can run at once, which suits most components as a number of tasks.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

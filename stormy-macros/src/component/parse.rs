@@ -1,0 +1,169 @@
+//! Reads the arguments of the attribute.
+
+use proc_macro2::{Ident, TokenStream};
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, Error, Generics, Token, Type, parenthesized};
+
+use super::{Arguments, Key, NamedStream, Role, Tuples};
+use crate::names;
+use crate::schema::field::{Field, Kind, as_ident, bare, inside_option};
+use crate::schema::generics::is_field_parameter;
+
+const SPOUT: &[&str] = &["output", "stream", "direct", "id", "async"];
+const BOLT: &[&str] = &[
+    "input",
+    "output",
+    "stream",
+    "direct",
+    "key",
+    "ordered_by",
+    "async",
+];
+
+pub(super) fn arguments(
+    role: Role,
+    tokens: TokenStream,
+    generics: &Generics,
+) -> syn::Result<Arguments> {
+    let mut arguments = Arguments::default();
+    (|input: ParseStream| {
+        separated(input, |input| {
+            argument(input, role, generics, &mut arguments)
+        })
+    })
+    .parse2(tokens)?;
+    Ok(arguments)
+}
+
+fn separated<T>(
+    input: ParseStream,
+    mut item: impl FnMut(ParseStream) -> syn::Result<T>,
+) -> syn::Result<Vec<T>> {
+    let mut items = Vec::new();
+    while !input.is_empty() {
+        items.push(item(input)?);
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+    }
+    Ok(items)
+}
+
+fn list<T>(
+    input: ParseStream,
+    item: impl FnMut(ParseStream) -> syn::Result<T>,
+) -> syn::Result<Vec<T>> {
+    let content;
+    parenthesized!(content in input);
+    separated(&content, item)
+}
+
+fn argument(
+    input: ParseStream,
+    role: Role,
+    generics: &Generics,
+    arguments: &mut Arguments,
+) -> syn::Result<()> {
+    let keyword = Ident::parse_any(input)?;
+    let (what, known) = if role == Role::Spout {
+        ("spout argument", SPOUT)
+    } else {
+        ("bolt argument", BOLT)
+    };
+    let repeated = match known.iter().find(|known| keyword == known).copied() {
+        Some("input") => arguments.input.replace(tuples(input, generics)?).is_some(),
+        Some("output") => arguments.output.replace(tuples(input, generics)?).is_some(),
+        Some("direct") => arguments.direct.replace(keyword.clone()).is_some(),
+        Some("async") => arguments.asynchronous.replace(keyword.clone()).is_some(),
+        Some("id") => arguments
+            .id
+            .replace(input.parse::<Token![=]>().and_then(|_| input.parse())?)
+            .is_some(),
+        Some("key" | "ordered_by") => arguments
+            .key
+            .replace(Key {
+                keyword: keyword.clone(),
+                fields: list(input, |input| input.parse())?,
+            })
+            .is_some(),
+        Some(_) => {
+            arguments
+                .streams
+                .extend(list(input, |input| named_stream(input, generics))?);
+            false
+        }
+        None => {
+            return Err(names::unknown(
+                what,
+                &keyword,
+                known.iter().map(ToString::to_string),
+            ));
+        }
+    };
+    if repeated {
+        Err(Error::new(
+            keyword.span(),
+            format!("duplicate argument `{keyword}`"),
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+fn named_stream(input: ParseStream, generics: &Generics) -> syn::Result<NamedStream> {
+    let mut name: Ident = input.parse()?;
+    let direct = name == "direct" && input.peek(syn::Ident);
+    if direct {
+        name = input.parse()?;
+    }
+    Ok(NamedStream {
+        name,
+        direct,
+        tuples: tuples(input, generics)?,
+    })
+}
+
+fn tuples(input: ParseStream, generics: &Generics) -> syn::Result<Tuples> {
+    if input.parse::<Option<Token![=]>>()?.is_some() {
+        return Ok(Tuples::Schema(input.parse()?));
+    }
+    list(input, |input| field(input, generics)).map(Tuples::Fields)
+}
+
+fn field(input: ParseStream, generics: &Generics) -> syn::Result<Field> {
+    let attributes = Attribute::parse_outer(input)?;
+    let name: Ident = input.parse()?;
+    if input.parse::<Option<Token![:]>>()?.is_none() {
+        return Err(Error::new(
+            name.span(),
+            format!("the field `{name}` needs a type, as in `{name}: str`"),
+        ));
+    }
+    let ty: Type = input.parse()?;
+    if let Type::Reference(reference) = bare(inside_option(&ty).unwrap_or(&ty))
+        && reference
+            .lifetime
+            .as_ref()
+            .is_none_or(|lifetime| lifetime.ident != "static")
+    {
+        return Err(Error::new(
+            reference.and_token.span,
+            format!("declare the field `{name}` without `&`: text is borrowed for you"),
+        ));
+    }
+    let kind = Kind::text(&ty)
+        .or_else(|| Kind::optional_text(inside_option(&ty)?))
+        .unwrap_or_else(|| {
+            if as_ident(&ty).is_some_and(|name| is_field_parameter(name, generics)) {
+                Kind::Generic(ty)
+            } else {
+                Kind::Value(ty)
+            }
+        });
+    Ok(Field {
+        attributes,
+        name,
+        kind,
+    })
+}

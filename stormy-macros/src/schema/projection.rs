@@ -1,0 +1,129 @@
+//! Reading a schema's fields, by name, from any stream that has them.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::field::{Field, Kind};
+use super::{Schema, literally};
+use crate::names;
+
+impl Schema {
+    /// Implements `Projection` for `via`, taking each field from the source's field of the matching name
+    /// in `sources`. `subject` starts the messages, as in "bolt `Count` reads".
+    pub fn projection(&self, via: &TokenStream, sources: &[&Ident], subject: &str) -> TokenStream {
+        let (name, marker, parameters, bounds) =
+            (&self.name, self.marker(), self.parameters(), self.bounds());
+        let reads: Vec<_> = self
+            .fields
+            .iter()
+            .zip(sources)
+            .enumerate()
+            .map(|(index, (field, source))| Read::new(index, field, source, subject))
+            .collect();
+        let traits = reads.iter().map(|read| &read.traits);
+        let needs = reads.iter().map(|read| &read.needs);
+        let takes = reads.iter().map(|read| &read.take);
+        let (fields, values) = (
+            self.fields.iter().map(|field| &field.name),
+            reads.iter().map(|read| &read.value),
+        );
+        quote! {
+            #[allow(unused_mut, unused_variables, non_camel_case_types, clippy::all, clippy::pedantic)]
+            const _: () = {
+                #(#traits)*
+
+                impl<__S: ::stormy::Schema, #parameters> ::stormy::__private::Projection<__S> for #via where #(#needs)* #bounds {
+                    type To = #marker;
+
+                    #[inline(always)]
+                    fn project<__R>(row: ::stormy::Row<'_, __S>, then: impl ::core::ops::FnOnce(::stormy::Row<'_, Self::To>) -> __R) -> __R {
+                        let mut parts = <__S as ::stormy::Schema>::into_parts(row);
+                        #(#takes)*
+                        then(#name { #(#fields: #values),* })
+                    }
+                }
+            };
+        }
+    }
+}
+
+/// How one field is read. Its two traits exist to carry messages that name it.
+struct Read {
+    traits: TokenStream,
+    needs: TokenStream,
+    take: TokenStream,
+    value: TokenStream,
+}
+
+impl Read {
+    fn new(index: usize, field: &Field, source: &Ident, subject: &str) -> Self {
+        let (text, hash, ty) = (names::text(source), names::hash(source), field.ty());
+        let (declares, is_type) = (
+            format_ident!("Declares_{text}"),
+            format_ident!("TypeOf_{text}"),
+        );
+        let missing = format!("{subject} the field `{text}`, which `{{Self}}` does not declare");
+        let missing_label = format!("needs `{}`", literally(&field.signature()));
+        let rename = format!("an edge can rename a field: `-> select(other as {text}) ->`");
+        let mismatch = format!(
+            "{subject} the field `{text}` as `{}`, but the stream declares it as `{{Self}}`",
+            literally(&field.type_name())
+        );
+
+        let local = format_ident!("value_{index}");
+        let found = quote!(<__S as #declares>::Type);
+        let (convert, implementation, value) = if matches!(
+            field.kind,
+            Kind::Text(_) | Kind::OptionalText(_)
+        ) {
+            (
+                quote!(fn convert<'a>(value: &'a ::stormy::Ref<'_, Self>) -> ::stormy::Ref<'a, To>),
+                quote!(impl<To: ::stormy::Field + ?Sized, From: ::stormy::__private::Lend<To> + ?Sized> #is_type<To> for From),
+                (quote!(From::lend(value)), quote!(&#local)),
+            )
+        } else {
+            (
+                quote!(fn convert<'a, 'b: 'a>(value: ::stormy::Ref<'b, Self>) -> ::stormy::Ref<'a, To>),
+                quote!(impl<To: ::stormy::Field + ?Sized> #is_type<To> for To),
+                (quote!(To::shorten(value)), quote!(#local)),
+            )
+        };
+        let (body, argument) = value;
+        let take = quote!(fn take<'a>(parts: &mut <Self as ::stormy::Schema>::Parts<'a>) -> ::stormy::Ref<'a, Self::Type>);
+        Self {
+            traits: quote! {
+                #[diagnostic::on_unimplemented(message = #missing, label = #missing_label, note = #rename)]
+                pub trait #declares: ::stormy::Schema {
+                    type Type: ::stormy::Field + ?Sized;
+                    #take;
+                }
+
+                #[diagnostic::do_not_recommend]
+                impl<S: ::stormy::__private::Has<#hash>> #declares for S {
+                    type Type = <S as ::stormy::__private::Has<#hash>>::Type;
+
+                    #[inline(always)]
+                    #take {
+                        <S as ::stormy::__private::Has<#hash>>::take(parts)
+                    }
+                }
+
+                #[diagnostic::on_unimplemented(message = #mismatch, label = #missing_label)]
+                pub trait #is_type<To: ::stormy::Field + ?Sized>: ::stormy::Field {
+                    #convert;
+                }
+
+                #[diagnostic::do_not_recommend]
+                #implementation {
+                    #[inline(always)]
+                    #convert {
+                        #body
+                    }
+                }
+            },
+            needs: quote!(__S: #declares, #found: #is_type<#ty>,),
+            take: quote!(let #local = <__S as #declares>::take(&mut parts);),
+            value: quote!(<#found as #is_type<#ty>>::convert(#argument)),
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Reads declarations and chains of edges.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{Error, Token, bracketed, parenthesized, token};
+
+use super::{Component, Edge, Grouping, GroupingKind, Pick, Source, Topology};
+use crate::names;
+
+const GROUPINGS: [&str; 9] = [
+    "shuffle",
+    "fields",
+    "all",
+    "global",
+    "none",
+    "direct",
+    "local_or_shuffle",
+    "partial_key",
+    "custom",
+];
+
+impl Parse for Topology {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let mut topology = Self {
+            components: Vec::new(),
+            edges: Vec::new(),
+        };
+        while !input.is_empty() {
+            if input.peek(syn::Ident) && input.peek2(syn::Ident) {
+                topology.components.push(input.parse()?);
+            } else {
+                chain(input, &mut topology.edges)?;
+            }
+            if !input.is_empty() {
+                input.parse::<Token![;]>()?;
+            }
+        }
+        Ok(topology)
+    }
+}
+
+impl Parse for Component {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let role: Ident = input.parse()?;
+        if role != "spout" && role != "bolt" {
+            return Err(names::unknown(
+                "kind of component",
+                &role,
+                ["spout".into(), "bolt".into()],
+            ));
+        }
+        let name: Ident = input.parse()?;
+        let mut tasks = None;
+        if input.peek(token::Bracket) {
+            let content;
+            bracketed!(content in input);
+            if content.is_empty() {
+                return Err(content.error("expected the number of tasks"));
+            }
+            tasks = Some(content.parse()?);
+        }
+        input.parse::<Token![=]>()?;
+        let moves = input.parse::<Option<Token![move]>>()?.is_some();
+        // Left as tokens, so that the compiler parses the expression and gives its own errors.
+        let mut value = TokenStream::new();
+        while !input.is_empty() && !input.peek(Token![;]) {
+            value.extend([input.parse::<TokenTree>()?]);
+        }
+        if value.is_empty() {
+            return Err(input.error(format!("expected the value of `{name}`")));
+        }
+        Ok(Self {
+            is_spout: role == "spout",
+            name,
+            tasks,
+            moves,
+            value,
+        })
+    }
+}
+
+fn chain(input: ParseStream, edges: &mut Vec<Edge>) -> syn::Result<()> {
+    let mut sources = ends(input)?;
+    loop {
+        input.parse::<Token![->]>()?;
+        let mut select = None;
+        if input
+            .fork()
+            .parse::<Ident>()
+            .is_ok_and(|word| word == "select")
+            && input.peek2(token::Paren)
+        {
+            select = Some(arguments(&input.parse()?, input)?);
+            input.parse::<Token![->]>()?;
+        }
+        let grouping: Grouping = input.parse()?;
+        input.parse::<Token![->]>()?;
+        let targets = ends(input)?;
+        for from in &sources {
+            let edge = |to: &Source| Edge {
+                from: from.clone(),
+                select: select.clone(),
+                grouping: grouping.clone(),
+                to: to.component.clone(),
+            };
+            edges.extend(targets.iter().map(edge));
+        }
+        if !input.peek(Token![->]) {
+            return match targets
+                .iter()
+                .find_map(|target| Some((target.stream.as_ref()?, target)))
+            {
+                Some((stream, target)) => Err(Error::new(
+                    stream.span(),
+                    format!("`{target}` names a stream, but no edge leaves it"),
+                )),
+                None => Ok(()),
+            };
+        }
+        sources = targets;
+    }
+}
+
+/// One component, or several in brackets.
+fn ends(input: ParseStream) -> syn::Result<Vec<Source>> {
+    if !input.peek(token::Bracket) {
+        return Ok(vec![input.parse()?]);
+    }
+    let content;
+    bracketed!(content in input);
+    if content.is_empty() {
+        return Err(content.error("expected a component"));
+    }
+    Ok(Punctuated::<Source, Token![,]>::parse_terminated(&content)?
+        .into_iter()
+        .collect())
+}
+
+fn arguments<T: Parse>(step: &Ident, input: ParseStream) -> syn::Result<Vec<T>> {
+    let missing = || {
+        Error::new(
+            step.span(),
+            format!("`{step}` needs at least one field, as in `{step}(name)`"),
+        )
+    };
+    if !input.peek(token::Paren) {
+        return Err(missing());
+    }
+    let content;
+    parenthesized!(content in input);
+    let items = Punctuated::<T, Token![,]>::parse_terminated(&content)?;
+    if items.is_empty() {
+        Err(missing())
+    } else {
+        Ok(items.into_iter().collect())
+    }
+}
+
+impl Parse for Source {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let component = input.parse()?;
+        let stream = input
+            .parse::<Option<Token![.]>>()?
+            .map(|_| input.parse())
+            .transpose()?;
+        Ok(Self { component, stream })
+    }
+}
+
+impl Parse for Pick {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let field: Ident = input.parse()?;
+        let name = input
+            .parse::<Option<Token![as]>>()?
+            .map_or_else(|| Ok(field.clone()), |_| input.parse())?;
+        Ok(Self { field, name })
+    }
+}
+
+impl Parse for Grouping {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let name: Ident = input.parse()?;
+        let kind = match name.to_string().as_str() {
+            "shuffle" | "local_or_shuffle" | "none" => GroupingKind::Shuffle,
+            "all" => GroupingKind::All,
+            "global" => GroupingKind::Global,
+            "direct" => GroupingKind::Direct,
+            "fields" => GroupingKind::Fields(arguments(&name, input)?),
+            "partial_key" => GroupingKind::PartialKey(arguments(&name, input)?),
+            "custom" => {
+                let content;
+                parenthesized!(content in input);
+                GroupingKind::Custom(content.parse()?)
+            }
+            _ if input.is_empty() || input.peek(Token![;]) => {
+                return Err(Error::new(
+                    name.span(),
+                    format!(
+                        "the edge into `{name}` needs a grouping, as in `-> shuffle -> {name}`"
+                    ),
+                ));
+            }
+            _ => {
+                return Err(names::unknown(
+                    "grouping",
+                    &name,
+                    GROUPINGS.map(String::from),
+                ));
+            }
+        };
+        Ok(Self { name, kind })
+    }
+}

@@ -1,0 +1,177 @@
+//! A spout for the lines of files and of standard input.
+
+mod chunks;
+mod source;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use self::chunks::Chunk;
+use self::source::{Reader, Source};
+use crate::FailureKind;
+use crate::prelude::*;
+
+/// How often a line is emitted before its failure ends the run.
+const ATTEMPTS: u8 = 10;
+
+/// Emits the lines of files, as the field `line`, without their line ends.
+///
+/// - The path `-` is standard input.
+/// - Tasks share the work, within a large file too. One task keeps the order of the lines.
+/// - CRLF and a byte order mark change nothing.
+/// - Each line is tracked. One that fails is emitted again, and ends the run on its tenth failure.
+/// - A missing file, bytes that are not UTF-8, or a line over 64 MiB end the run with an error that
+///   names the file and the line.
+#[spout(output(
+    /// One line.
+    line: str,
+), id = LineId)]
+pub struct Lines {
+    sources: Vec<Source>,
+    reader: Option<Reader>,
+    /// The chunks from the oldest with a pending line to the one being read.
+    chunks: VecDeque<Kept>,
+    /// How many chunks came before those.
+    released: u32,
+    /// Where the next line starts in the last chunk.
+    position: usize,
+    /// Whether the last chunk has lines left.
+    reading: bool,
+    replays: VecDeque<LineId>,
+    spare: Vec<u8>,
+}
+
+struct Kept {
+    chunk: Chunk,
+    /// Its pending lines, plus one until it has been read to its end.
+    claims: u32,
+}
+
+/// Where a pending line is kept.
+#[derive(Clone, Copy)]
+pub struct LineId {
+    chunk: u32,
+    start: u32,
+    attempt: u8,
+}
+
+impl Lines {
+    /// Reads each of `paths`.
+    pub fn new(paths: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
+        Self::of(
+            paths
+                .into_iter()
+                .map(|path| Source::at(path.into()))
+                .collect(),
+        )
+    }
+
+    /// Reads `text` as if it were a file.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::of(vec![Source::Text(text.into())])
+    }
+
+    fn of(sources: Vec<Source>) -> Self {
+        Self {
+            sources,
+            reader: None,
+            chunks: VecDeque::new(),
+            released: 0,
+            position: 0,
+            reading: false,
+            replays: VecDeque::new(),
+            spare: Vec::new(),
+        }
+    }
+
+    fn kept(&mut self, chunk: u32) -> &mut Kept {
+        &mut self.chunks[chunk.wrapping_sub(self.released) as usize]
+    }
+
+    #[inline]
+    fn release(&mut self, chunk: u32) {
+        let kept = self.kept(chunk);
+        kept.claims -= 1;
+        if kept.claims == 0 {
+            self.spare = kept.chunk.take_buffer();
+            while self.chunks.pop_front_if(|kept| kept.claims == 0).is_some() {
+                self.released = self.released.wrapping_add(1);
+            }
+        }
+    }
+
+    fn last_chunk(&self) -> u32 {
+        self.released
+            .wrapping_add(self.chunks.len() as u32)
+            .wrapping_sub(1)
+    }
+
+    #[cold]
+    fn read_chunk(&mut self) -> Result<Next> {
+        let reader = self.reader.as_mut().expect("opened");
+        let Some(chunk) = reader.next(std::mem::take(&mut self.spare))? else {
+            return Ok(if reader.is_done() {
+                Next::Done
+            } else {
+                Next::Idle
+            });
+        };
+        self.position = 0;
+        if !chunk.text().is_empty() {
+            self.chunks.push_back(Kept { chunk, claims: 1 });
+            self.reading = true;
+        }
+        Ok(Next::More)
+    }
+}
+
+impl Spout for Lines {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        self.reader = Some(Reader::new(std::mem::take(&mut self.sources), context)?);
+        Ok(())
+    }
+
+    #[inline]
+    fn next_tuple(&mut self, out: &mut Output<Self>) -> Result<Next> {
+        if let Some(id) = self.replays.pop_front() {
+            out.emit_tracked(id, self.kept(id.chunk).chunk.line_at(id.start as usize).0);
+            return Ok(Next::More);
+        }
+        let id = LineId {
+            chunk: self.last_chunk(),
+            start: self.position as u32,
+            attempt: 1,
+        };
+        let Some(kept) = self.chunks.back_mut().filter(|_| self.reading) else {
+            return self.read_chunk();
+        };
+        let (line, end) = kept.chunk.line_at(self.position);
+        out.emit_tracked(id, line);
+        self.position = end;
+        self.reading = end < kept.chunk.text().len();
+        // The last line takes over the claim of the reading.
+        kept.claims += u32::from(self.reading);
+        Ok(Next::More)
+    }
+
+    #[inline]
+    fn ack(&mut self, id: LineId) -> Result<()> {
+        self.release(id.chunk);
+        Ok(())
+    }
+
+    fn fail(&mut self, id: LineId, cause: &Failure) -> Result<()> {
+        if cause.kind() == FailureKind::Aborted {
+            return Ok(());
+        }
+        if id.attempt == ATTEMPTS {
+            let place = self.kept(id.chunk).chunk.place(id.start as usize);
+            return Err(format!("{place}: gave up after {ATTEMPTS} attempts: {cause}").into());
+        }
+        self.replays.push_back(LineId {
+            attempt: id.attempt + 1,
+            ..id
+        });
+        Ok(())
+    }
+}

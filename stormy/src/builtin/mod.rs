@@ -1,0 +1,11 @@
+//! Ready-made spouts and sinks.
+
+mod collect;
+mod iter;
+mod lines;
+mod print;
+
+pub use collect::{Collect, Collected};
+pub use iter::{Item, Iter};
+pub use lines::{Lines, LinesOutput};
+pub use print::Print;

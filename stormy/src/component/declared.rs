@@ -1,0 +1,106 @@
+//! What `#[spout]` and `#[bolt]` record about a struct. Only they implement these traits.
+
+use crate::transport::stream::{Stream, Streams};
+use crate::tuple::hash::{KeyOf, Routing};
+use crate::tuple::schema::{Row, Schema};
+
+/// A struct with a `#[spout]` or `#[bolt]` attribute.
+#[diagnostic::on_unimplemented(message = "`{Self}` has no `#[spout]` or `#[bolt]` attribute")]
+pub trait Component: Sized {
+    /// The schema of its default stream.
+    type Out: Schema;
+
+    /// The type of a spout's message ids.
+    type Id;
+
+    /// Whether the default stream is `direct`.
+    #[doc(hidden)]
+    type Mode: 'static;
+
+    #[doc(hidden)]
+    type Streams: Streams;
+
+    /// Which trait it implements.
+    #[doc(hidden)]
+    type Kind;
+
+    /// A struct with no generics borrows nothing, and overrides this to say so.
+    #[doc(hidden)]
+    fn launch<'run, A: Send + 'static>(self, run: fn(Self, A), assignment: A) -> Launch<'run>
+    where
+        Self: Send + 'run,
+    {
+        Launch::Borrowing(Box::new(move || run(self, assignment)))
+    }
+}
+
+/// The body of a task's thread.
+#[doc(hidden)]
+pub enum Launch<'run> {
+    /// A failed run need not wait for it, should it be stuck in user code.
+    Free(Box<dyn FnOnce() + Send>),
+    Borrowing(Box<dyn FnOnce() + Send + 'run>),
+}
+
+/// A struct with a `#[spout]` attribute.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a spout",
+    label = "its struct has no `#[spout]` attribute"
+)]
+pub trait DeclaredSpout: Component {}
+
+/// A struct with a `#[bolt]` attribute.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a bolt",
+    label = "its struct has no `#[bolt]` attribute"
+)]
+pub trait DeclaredBolt: Component {
+    /// The schema of what it reads.
+    type In: Schema;
+
+    /// A `Projection` from any stream that can feed it.
+    #[doc(hidden)]
+    type Read: 'static;
+
+    #[doc(hidden)]
+    type Routing: Routing<Self::In>;
+
+    #[doc(hidden)]
+    type Errors: Schema;
+
+    #[doc(hidden)]
+    fn errors(streams: &mut Self::Streams) -> &mut Stream<Self::Errors>;
+
+    #[doc(hidden)]
+    fn with_error(row: Row<'_, Self::In>, error: &str, then: impl FnOnce(Row<'_, Self::Errors>));
+}
+
+/// A struct whose `#[bolt]` attribute has a `key(..)`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no key",
+    label = "add `key(..)` to its `#[bolt]` attribute"
+)]
+pub trait DeclaredKey: DeclaredBolt {
+    /// The schema of its key.
+    type Key: KeyOf<Self::In>;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` declares no `output(..)`, so this edge has nothing to carry",
+    label = "to take a named stream, write `component.stream`"
+)]
+#[doc(hidden)]
+pub trait DeclaredOutput: Component {}
+
+/// The id type of a component that tracks nothing.
+pub enum NoId {}
+
+/// The values of `Component::Kind`.
+#[doc(hidden)]
+pub mod kind {
+    pub struct Spout;
+    pub struct AsyncSpout;
+    pub struct Bolt;
+    pub struct KeyedBolt;
+    pub struct AsyncBolt;
+}

@@ -1,0 +1,9 @@
+//! The traits that spouts and bolts implement, and what their methods are handed.
+
+pub(crate) mod asynchronous;
+pub(crate) mod bolt;
+pub(crate) mod declared;
+pub(crate) mod input;
+pub(crate) mod keyed;
+pub(crate) mod output;
+pub(crate) mod spout;

@@ -1,0 +1,197 @@
+//! Where a component emits.
+
+use std::ops::{Deref, DerefMut};
+
+use super::declared::{Component, DeclaredBolt, DeclaredSpout};
+use crate::run::context::Context;
+use crate::tracking::held::Held;
+use crate::tracking::ledger::Ledger;
+use crate::tracking::lineage::{Anchor, Claim, Lineage};
+use crate::transport::lane::Mark;
+use crate::transport::stream::{ErasedStream, IsDirect, IsGrouped, Stream, Streams};
+use crate::tuple::matching::Accepts;
+use crate::tuple::schema::Row;
+
+/// Where a component emits. Its named streams are fields of this: `out.rejected.emit(..)`.
+///
+/// An emit is on its way as soon as it returns, and blocks while the receiving task is too far behind.
+pub struct Output<C: Component> {
+    /// Its anchor is the component's current one. The named streams copy it when they are reached.
+    pub(crate) main: Stream<C::Out, C::Mode>,
+    named: C::Streams,
+    pub(crate) ledger: Ledger<C::Id>,
+}
+
+impl<C: Component> Output<C> {
+    pub(crate) fn new(context: &Context) -> Self {
+        Self {
+            main: Stream::default(),
+            named: C::Streams::default(),
+            ledger: Ledger::new(context),
+        }
+    }
+
+    /// Emits on the default stream: its struct, a tuple of its fields in order, or the value of its
+    /// only field.
+    #[inline(always)]
+    pub fn emit<V>(&mut self, values: V)
+    where
+        C::Out: Accepts<V>,
+        C::Mode: IsGrouped<C::Out>,
+    {
+        self.main.emit(values);
+    }
+
+    /// Emits the default stream's struct, where the schema is a type parameter.
+    #[inline(always)]
+    pub fn emit_row(&mut self, row: Row<'_, C::Out>)
+    where
+        C::Mode: IsGrouped<C::Out>,
+    {
+        self.main.emit_row(row);
+    }
+
+    /// Emits to one task, on a default stream that is declared `direct`.
+    ///
+    /// # Panics
+    /// If `task` is not below [`tasks`](Self::tasks).
+    #[inline]
+    pub fn emit_direct<V>(&mut self, task: usize, values: V)
+    where
+        C::Out: Accepts<V>,
+        C::Mode: IsDirect<C::Out>,
+    {
+        self.main.emit_direct(task, values);
+    }
+
+    /// How many tasks the default stream feeds. With several edges it is the fewest.
+    pub fn tasks(&self) -> usize {
+        self.main.tasks()
+    }
+
+    /// Whether any edge leaves the default stream.
+    pub fn is_wired(&self) -> bool {
+        self.main.is_wired()
+    }
+
+    /// Visits the default stream, and then the named ones.
+    pub(crate) fn each_stream(&mut self, mut visit: impl FnMut(usize, &mut dyn ErasedStream)) {
+        visit(0, &mut self.main);
+        let mut index = 0;
+        self.named.each(|stream| {
+            index += 1;
+            visit(index, stream.0);
+        });
+    }
+
+    /// Lets the messages behind everything emitted so far complete, and counts those emits.
+    pub(crate) fn settle(&mut self, context: &Context) -> u64 {
+        self.ledger.close_batch();
+        let mut emitted = 0;
+        self.each_stream(|_, stream| emitted += stream.settle());
+        context.state.counts.emitted.add(emitted);
+        emitted
+    }
+
+    pub(crate) fn broadcast(&mut self, mark: impl Fn() -> Mark) {
+        self.each_stream(|_, stream| stream.broadcast(&mark));
+    }
+
+    fn with_anchor(&mut self, anchor: Anchor) -> Anchored<'_, C> {
+        Anchored {
+            before: std::mem::replace(&mut self.main.anchor, anchor),
+            out: self,
+        }
+    }
+}
+
+impl<C: DeclaredSpout> Output<C> {
+    /// Emits a message of one tuple. Exactly one call to the spout's `ack` or `fail` follows, with `id`.
+    #[inline(always)]
+    pub fn emit_tracked<V>(&mut self, id: C::Id, values: V)
+    where
+        C::Out: Accepts<V>,
+        C::Mode: IsGrouped<C::Out>,
+    {
+        let anchor = self.ledger.track(id);
+        C::Out::with_row(
+            values,
+            #[inline(always)]
+            |row| self.main.send(row, Some(anchor)),
+        );
+    }
+
+    /// Starts a message made of all that is emitted through the result, on any of the streams.
+    #[inline]
+    pub fn tracked(&mut self, id: C::Id) -> Anchored<'_, C> {
+        let anchor = self.ledger.track(id).clone();
+        self.with_anchor(anchor)
+    }
+}
+
+impl<C: DeclaredBolt> Output<C> {
+    /// Anchors all that is emitted through the result to the `held` tuples, as well as to the current
+    /// input if there is one. Should such a tuple fail, all of their messages fail.
+    pub fn anchored<'h>(&mut self, held: impl IntoIterator<Item = &'h Held>) -> Anchored<'_, C> {
+        let Anchor { lineage, message } = &self.main.anchor;
+        let current = lineage
+            .as_ref()
+            .map(|lineage| Claim::new(lineage, *message));
+        let claims = held
+            .into_iter()
+            .filter_map(|held| held.claim.clone())
+            .chain(current)
+            .collect();
+        self.with_anchor(Anchor {
+            lineage: Lineage::joint(claims),
+            message: 0,
+        })
+    }
+}
+
+impl<C: Component> Deref for Output<C> {
+    type Target = C::Streams;
+
+    #[inline(always)]
+    fn deref(&self) -> &C::Streams {
+        &self.named
+    }
+}
+
+impl<C: Component> DerefMut for Output<C> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut C::Streams {
+        self.named.each(|stream| stream.0.follow(&self.main.anchor));
+        &mut self.named
+    }
+}
+
+/// An [`Output`] whose emits belong to particular messages. See [`Output::tracked`] and
+/// [`Output::anchored`].
+pub struct Anchored<'a, C: Component> {
+    out: &'a mut Output<C>,
+    before: Anchor,
+}
+
+impl<C: Component> Deref for Anchored<'_, C> {
+    type Target = Output<C>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Output<C> {
+        self.out
+    }
+}
+
+impl<C: Component> DerefMut for Anchored<'_, C> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Output<C> {
+        self.out
+    }
+}
+
+impl<C: Component> Drop for Anchored<'_, C> {
+    #[inline]
+    fn drop(&mut self) {
+        std::mem::swap(&mut self.out.main.anchor, &mut self.before);
+    }
+}

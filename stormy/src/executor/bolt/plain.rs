@@ -1,0 +1,83 @@
+//! Calls `Bolt`.
+
+use std::time::Duration;
+
+use super::execute::Clerk;
+use super::{Driver, Fields, Hook, Work, Worker};
+use crate::component::bolt::Bolt;
+use crate::component::declared::kind;
+use crate::component::output::Output;
+use crate::error::Result;
+use crate::executor::task::{Assignment, Runner, wired_output};
+use crate::run::context::Context;
+use crate::transport::lane::Tuples;
+use crate::tuple::schema::Schema;
+
+impl<B: Bolt> Runner<B> for kind::Bolt {
+    fn run(
+        bolt: B,
+        Assignment {
+            context,
+            edges,
+            lanes,
+        }: Assignment,
+    ) {
+        let worker = Worker {
+            driver: Plain(bolt),
+            out: wired_output(&context, edges),
+            clerk: Clerk::new(&context),
+        };
+        super::run(worker, lanes, &context);
+    }
+}
+
+struct Plain<B>(B);
+
+impl<B: Bolt> Driver for Plain<B> {
+    type Bolt = B;
+
+    fn prepare(&mut self, context: &Context) -> Result<Option<Duration>> {
+        self.0.prepare(context)?;
+        Ok(self.0.tick_interval())
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, mut tuples: Tuples<'_, Fields<Self>>, work: Work<'_, B>) -> Result<()> {
+        let Work {
+            out,
+            clerk,
+            origin,
+            slice,
+        } = work;
+        let desk = clerk.desk(origin);
+        while let Some(tuple) = tuples.next() {
+            let message = tuple.message;
+            let row = B::In::from_fields(tuple.unpack());
+            clerk.execute(
+                row,
+                message,
+                &desk,
+                out,
+                #[inline(always)]
+                |input, out| self.0.execute(input, out),
+            )?;
+            if slice.is_over() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, hook: Hook, out: &mut Output<B>) -> Result<()> {
+        match hook {
+            Hook::EndBatch => self.0.end_batch(out),
+            Hook::Tick => self.0.tick(out),
+            Hook::Flush => self.0.flush(out),
+            Hook::Finish => self.0.finish(out),
+        }
+    }
+
+    fn cleanup(&mut self) -> Result<()> {
+        self.0.cleanup()
+    }
+}

@@ -1,0 +1,67 @@
+//! What a component is told about its place in the run.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::control::Control;
+use super::shared::{Run, TaskState};
+
+/// A task's place in its run. It is cheap to clone and keep.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) run: Arc<Run>,
+    pub(crate) state: Arc<TaskState>,
+}
+
+impl Context {
+    /// The component's name in the topology.
+    pub fn component(&self) -> &'static str {
+        self.state.place.component
+    }
+
+    /// Which of the component's tasks this is, counting from zero.
+    pub fn task_index(&self) -> usize {
+        self.state.place.task
+    }
+
+    /// How many tasks the component has.
+    pub fn task_count(&self) -> usize {
+        self.state.siblings
+    }
+
+    /// Steers the whole run.
+    pub fn control(&self) -> Control {
+        Control(Arc::clone(&self.run))
+    }
+
+    /// Wakes this task from any thread: an idle spout then gets a call to `next_tuple`, and a bolt a
+    /// call to `end_batch`.
+    pub fn waker(&self) -> Waker {
+        Arc::new(TaskWaker(Arc::clone(&self.state))).into()
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "task {} of {} of `{}`",
+            self.task_index(),
+            self.task_count(),
+            self.component()
+        )
+    }
+}
+
+struct TaskWaker(Arc<TaskState>);
+
+impl std::task::Wake for TaskWaker {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.0.woken.set(true);
+        self.0.work.ring();
+    }
+}

@@ -1,0 +1,9 @@
+//! What the tasks of a run share: its settings, its signals, and each task's published state.
+
+pub(crate) mod context;
+pub(crate) mod control;
+pub(crate) mod doorbell;
+pub(crate) mod metronome;
+pub(crate) mod report;
+pub(crate) mod settings;
+pub(crate) mod shared;

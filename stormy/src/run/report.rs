@@ -1,0 +1,121 @@
+//! What a finished run tells about itself.
+
+use std::time::Duration;
+
+use super::shared::{Run, TaskState};
+
+/// What a run did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// Why it ended.
+    pub ending: Ending,
+    /// How long it ran.
+    pub elapsed: Duration,
+    /// Its components, each after those that feed it.
+    pub components: Vec<ComponentReport>,
+}
+
+/// Why a run ended, when it was not an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every spout was done, and everything drained.
+    Finished,
+    /// It was stopped, and everything drained.
+    Stopped,
+    /// It was cancelled, and did not drain.
+    Cancelled,
+}
+
+/// What one component did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ComponentReport {
+    /// Its name in the topology.
+    pub name: &'static str,
+    /// The sums over its tasks.
+    pub total: Tally,
+    /// The counts of each task.
+    pub tasks: Vec<Tally>,
+}
+
+/// Exact counts for a task or a component.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Tuples emitted, on any stream.
+    pub emitted: u64,
+    /// Tuples that a bolt was given.
+    pub executed: u64,
+    /// A spout's messages, or a bolt's tuples, that were acked.
+    pub acked: u64,
+    /// A spout's messages, or a bolt's tuples, that failed.
+    pub failed: u64,
+    /// Tuples that a bolt sent to its `errors` stream.
+    pub errors: u64,
+}
+
+impl Report {
+    pub(crate) fn of(run: &Run, elapsed: Duration) -> Self {
+        let ending = match (run.aborted.get(), run.cut_short.get()) {
+            (true, _) => Ending::Cancelled,
+            (false, true) => Ending::Stopped,
+            (false, false) => Ending::Finished,
+        };
+        let by_component = run
+            .roster()
+            .tasks
+            .chunk_by(|a, b| a.component == b.component);
+        let components = by_component.map(|states| {
+            let tasks: Vec<Tally> = states.iter().map(|task| Tally::of(task)).collect();
+            let total = tasks.iter().fold(Tally::default(), Tally::plus);
+            ComponentReport {
+                name: states[0].place.component,
+                total,
+                tasks,
+            }
+        });
+        Self {
+            ending,
+            elapsed,
+            components: components.collect(),
+        }
+    }
+
+    /// The component of that name.
+    pub fn component(&self, name: &str) -> Option<&ComponentReport> {
+        self.components
+            .iter()
+            .find(|component| component.name == name)
+    }
+}
+
+impl Tally {
+    fn of(task: &TaskState) -> Self {
+        let counts = &task.counts;
+        let (executed, failed) = (counts.executed.get(), counts.failed.get());
+        // A bolt acks by returning, so its acks are what is left.
+        let acked = if task.place.is_spout {
+            counts.acked.get()
+        } else {
+            executed.saturating_sub(failed + task.held.get())
+        };
+        Self {
+            emitted: counts.emitted.get(),
+            executed,
+            acked,
+            failed,
+            errors: counts.errors.get(),
+        }
+    }
+
+    fn plus(self, other: &Self) -> Self {
+        Self {
+            emitted: self.emitted + other.emitted,
+            executed: self.executed + other.executed,
+            acked: self.acked + other.acked,
+            failed: self.failed + other.failed,
+            errors: self.errors + other.errors,
+        }
+    }
+}

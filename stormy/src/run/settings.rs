@@ -1,0 +1,24 @@
+//! What can be tuned about a run.
+
+use std::time::Duration;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub max_pending: Option<usize>,
+    pub message_timeout: Option<Duration>,
+    pub drain_deadline: Duration,
+    pub hold_limit: Duration,
+    pub task_counts: Vec<(String, usize)>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            max_pending: None,
+            message_timeout: None,
+            drain_deadline: Duration::from_secs(30),
+            hold_limit: Duration::from_secs(5),
+            task_counts: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! The state that a run's threads share. All of it is read and written per batch, not per tuple.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::doorbell::Doorbell;
+use super::metronome::{Metronome, Slice};
+use super::settings::Settings;
+use crate::error::{Failure, Place, Result, RunError};
+
+/// A run, from before it starts until after it ends.
+#[derive(Default)]
+pub(crate) struct Run {
+    pub roster: OnceLock<Roster>,
+    pub supervisor: Doorbell,
+    pub metronome: Metronome,
+    pub paused: Flag,
+    pub stopping: Flag,
+    /// Set before any unfinished work is dropped, so that a spout never takes that for an ack.
+    pub aborted: Flag,
+    /// Whether a stop kept a spout from reaching the end of its input.
+    pub cut_short: Flag,
+    /// How many spout tasks have not said that they are done.
+    pub spouts_with_input: AtomicUsize,
+    /// Counts the times that spouts have asked bolts to let go of held tuples.
+    pub flush_requests: AtomicU64,
+    error: Mutex<Option<RunError>>,
+    tokio: Mutex<Option<tokio::runtime::Runtime>>,
+}
+
+/// What is fixed when a run starts.
+pub(crate) struct Roster {
+    pub settings: Settings,
+    /// Each component comes after all that feed it.
+    pub components: Vec<&'static str>,
+    pub tasks: Vec<Arc<TaskState>>,
+    pub seed: u64,
+}
+
+impl Run {
+    pub fn roster(&self) -> &Roster {
+        self.roster.get().expect("set before any task exists")
+    }
+
+    pub fn slice(&self) -> Slice<'_> {
+        self.metronome.slice(&self.supervisor)
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        self.paused.get() || self.stopping.get() || self.aborted.get()
+    }
+
+    /// Makes every thread look at the flags again.
+    pub fn alert(&self) {
+        self.metronome.beat();
+        for task in self
+            .roster
+            .get()
+            .into_iter()
+            .flat_map(|roster| &roster.tasks)
+        {
+            task.work.ring();
+            task.room.ring();
+        }
+        self.supervisor.ring();
+    }
+
+    pub fn abort(&self) {
+        self.aborted.set(true);
+        self.alert();
+    }
+
+    /// Ends the run. The first error stands, unless it only echoes a failed tuple: a bolt that returns
+    /// an error may drop guards on its way out, and the spout can get its word in first.
+    pub fn fail(&self, error: RunError) {
+        let is_echo = |error: &RunError| error.cause().is::<Failure>();
+        let mut first = self.error.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*first {
+            Some(first) if !is_echo(first) || is_echo(&error) => {
+                tracing::debug!(%error, "a further error")
+            }
+            _ => *first = Some(error),
+        }
+        drop(first);
+        self.abort();
+    }
+
+    pub fn take_error(&self) -> Option<RunError> {
+        self.error
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+    }
+
+    pub fn request_flush(&self) {
+        self.flush_requests.fetch_add(1, Ordering::SeqCst);
+        for task in self
+            .roster()
+            .tasks
+            .iter()
+            .filter(|task| task.held.get() > 0)
+        {
+            task.work.ring();
+        }
+    }
+
+    /// The runtime that drives async components' timers and sockets, started on first use.
+    pub fn tokio(&self) -> Result<tokio::runtime::Handle> {
+        let mut slot = self.tokio.lock().unwrap_or_else(PoisonError::into_inner);
+        let runtime = match slot.take() {
+            Some(runtime) => runtime,
+            None => tokio::runtime::Builder::new_multi_thread()
+                .thread_name("stormy-tokio")
+                .enable_all()
+                .build()?,
+        };
+        Ok(slot.insert(runtime).handle().clone())
+    }
+
+    /// Does not block, so a run can end inside another runtime.
+    pub fn shut_down_tokio(&self) {
+        if let Some(runtime) = self
+            .tokio
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+        {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+/// What one task shows to the others.
+pub(crate) struct TaskState {
+    pub place: Place,
+    /// Its component's position in [`Roster::components`].
+    pub component: usize,
+    pub siblings: usize,
+    /// Rung when there is something for it to do.
+    pub work: Arc<Doorbell>,
+    /// Rung when what it waits for in the middle of a call may have come, such as room in a lane.
+    pub room: Doorbell,
+    /// Nanoseconds per tuple lately, or zero before the first.
+    pub pace: Gauge,
+    pub counts: Counts,
+    /// How many of its guards are unsettled.
+    pub held: Gauge,
+    /// It has nothing to do and nothing in progress.
+    pub idle: Flag,
+    /// It is a spout that only a bolt letting go of held tuples can help.
+    pub starved: Flag,
+    /// Its [`Context::waker`](super::context::Context::waker) was woken.
+    pub woken: Flag,
+    pub closing: Flag,
+    pub ended: Flag,
+}
+
+impl TaskState {
+    pub fn new(place: Place, component: usize, siblings: usize) -> Self {
+        Self {
+            place,
+            component,
+            siblings,
+            work: Arc::default(),
+            room: Doorbell::default(),
+            pace: Gauge::default(),
+            counts: Counts::default(),
+            held: Gauge::default(),
+            idle: Flag::default(),
+            starved: Flag::default(),
+            woken: Flag::default(),
+            closing: Flag::default(),
+            ended: Flag::default(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Counts {
+    pub emitted: Gauge,
+    pub executed: Gauge,
+    pub acked: Gauge,
+    pub failed: Gauge,
+    pub errors: Gauge,
+}
+
+#[derive(Default)]
+pub(crate) struct Flag(AtomicBool);
+
+impl Flag {
+    #[inline]
+    pub fn get(&self) -> bool {
+        self.0.load(Ordering::Acquire)
+    }
+
+    pub fn set(&self, value: bool) {
+        self.0.store(value, Ordering::Release);
+    }
+
+    pub fn take(&self) -> bool {
+        self.get() && self.0.swap(false, Ordering::AcqRel)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Gauge(AtomicU64);
+
+impl Gauge {
+    #[inline]
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Acquire)
+    }
+
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Ordering::Release);
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Ordering::AcqRel);
+    }
+}

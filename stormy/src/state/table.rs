@@ -1,0 +1,133 @@
+//! The hash table behind keyed state.
+//!
+//! It takes the hash that the sender already computed, keeps short keys and their state side by side,
+//! and can be told ahead of time which bucket is next. A general map offers none of the three.
+
+use std::num::NonZeroU32;
+
+use super::key::StoredKey;
+use crate::tuple::field::Field;
+
+const FIRST_SIZE: usize = 64;
+/// A table below this many bytes stays sparse, for speed. A larger one fills up, for memory.
+const SMALL: usize = 32 << 20;
+
+pub(crate) struct Entry<F: Field, V> {
+    hash: NonZeroU32,
+    pub key: StoredKey<F>,
+    pub value: V,
+}
+
+/// Open addressing with linear probing. The number of buckets is a power of two.
+pub(crate) struct Table<F: Field, V> {
+    buckets: Box<[Option<Entry<F, V>>]>,
+    len: usize,
+}
+
+/// The top bit is never needed to pick a bucket, and setting it lets zero mean empty.
+#[inline(always)]
+fn tagged(hash: u32) -> NonZeroU32 {
+    NonZeroU32::new(1 << 31).expect("not zero") | hash
+}
+
+impl<F: Field, V> Table<F, V> {
+    pub fn new() -> Self {
+        Self {
+            buckets: Self::empty(FIRST_SIZE),
+            len: 0,
+        }
+    }
+
+    fn empty(size: usize) -> Box<[Option<Entry<F, V>>]> {
+        std::iter::repeat_with(|| None).take(size).collect()
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u32) {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let bucket = self
+                .buckets
+                .as_ptr()
+                .wrapping_add(hash as usize & (self.buckets.len() - 1));
+            // SAFETY: a prefetch reads nothing, and every x86-64 processor has the instruction.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(bucket.cast()) };
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = hash;
+    }
+
+    /// The bucket that holds the key, or the empty one where it would go.
+    #[inline(always)]
+    fn find(
+        &self,
+        hash: NonZeroU32,
+        is_key: impl Fn(&StoredKey<F>) -> bool,
+    ) -> Result<usize, usize> {
+        let mask = self.buckets.len() - 1;
+        let mut at = hash.get() as usize & mask;
+        loop {
+            match &self.buckets[at] {
+                Some(entry) if entry.hash == hash && is_key(&entry.key) => return Ok(at),
+                Some(_) => at = (at + 1) & mask,
+                None => return Err(at),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn get_or_insert(
+        &mut self,
+        hash: u32,
+        is_key: impl Fn(&StoredKey<F>) -> bool,
+        new: impl FnOnce() -> (StoredKey<F>, V),
+    ) -> &mut V {
+        let hash = tagged(hash);
+        match self.find(hash, is_key) {
+            Ok(at) => &mut self.buckets[at].as_mut().expect("just found").value,
+            Err(_) => self.insert(hash, new),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert(&mut self, hash: NonZeroU32, new: impl FnOnce() -> (StoredKey<F>, V)) -> &mut V {
+        let size = self.buckets.len();
+        if self.len
+            >= if size_of_val(&*self.buckets) < SMALL {
+                size / 2
+            } else {
+                size / 4 * 3
+            }
+        {
+            self.grow();
+        }
+        let (key, value) = new();
+        self.len += 1;
+        &mut self.place(Entry { hash, key, value }).value
+    }
+
+    fn place(&mut self, entry: Entry<F, V>) -> &mut Entry<F, V> {
+        let (Ok(at) | Err(at)) = self.find(entry.hash, |_| false);
+        self.buckets[at].insert(entry)
+    }
+
+    fn grow(&mut self) {
+        let larger = Self::empty(2 * self.buckets.len());
+        for entry in std::mem::replace(&mut self.buckets, larger)
+            .into_iter()
+            .flatten()
+        {
+            self.place(entry);
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn entries(&mut self) -> impl Iterator<Item = &mut Entry<F, V>> {
+        self.buckets.iter_mut().flatten()
+    }
+}

@@ -1,0 +1,89 @@
+//! From what `topology!` expands to, to running tasks.
+
+#[doc(hidden)]
+pub(crate) mod builder;
+#[doc(hidden)]
+pub(crate) mod checks;
+pub(crate) mod handle;
+pub(crate) mod lower;
+#[doc(hidden)]
+pub(crate) mod port;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::builder::Graph;
+use self::handle::Handle;
+use crate::error::RunError;
+use crate::executor::supervisor::supervise;
+use crate::run::control::Control;
+use crate::run::report::Report;
+use crate::run::settings::Settings;
+use crate::run::shared::Run;
+
+/// A checked graph of spouts and bolts, made by [`topology!`](crate::topology).
+///
+/// The expressions that build its components may borrow for `'build`, which lasts until it starts.
+/// The components themselves may borrow for `'run`.
+#[must_use = "a topology does nothing until it is run or started"]
+pub struct Topology<'build, 'run> {
+    graph: Graph<'build, 'run>,
+    settings: Settings,
+    run: Arc<Run>,
+}
+
+impl Topology<'_, '_> {
+    /// Stops calling a spout task's `next_tuple` while this many of its messages are pending. By
+    /// default only back-pressure limits them.
+    pub fn max_pending(mut self, messages: usize) -> Self {
+        self.settings.max_pending = Some(messages);
+        self
+    }
+
+    /// Fails a message that is still pending after this long. It is off by default. With it each
+    /// message is tracked on its own, which costs throughput.
+    pub fn message_timeout(mut self, timeout: Duration) -> Self {
+        self.settings.message_timeout = Some(timeout);
+        self
+    }
+
+    /// How long a stop may take to drain before the run ends with an error. The default is 30 seconds.
+    pub fn drain_deadline(mut self, deadline: Duration) -> Self {
+        self.settings.drain_deadline = deadline;
+        self
+    }
+
+    /// How long the run waits for [held](crate::Input::hold) tuples when nothing else can go on, before
+    /// it ends with an error. Time spent inside `flush` does not count. The default is 5 seconds.
+    pub fn hold_limit(mut self, limit: Duration) -> Self {
+        self.settings.hold_limit = limit;
+        self
+    }
+
+    /// Overrides the number of tasks of a component that was declared as `name[n]`.
+    pub fn tasks(mut self, component: &str, count: usize) -> Self {
+        self.settings
+            .task_counts
+            .push((component.to_owned(), count));
+        self
+    }
+
+    /// Steers the run once it starts, for instance from a signal handler while [`run`](Self::run) blocks.
+    pub fn control(&self) -> Control {
+        Control(Arc::clone(&self.run))
+    }
+
+    /// Runs the topology, and blocks until every spout is done and everything has drained.
+    pub fn run(self) -> Result<Report, RunError> {
+        let tasks = lower::lower(self.graph, self.settings, &self.run)?;
+        supervise(&self.run, tasks)
+    }
+}
+
+impl Topology<'_, 'static> {
+    /// Starts the topology on threads of its own. It does not block, so it suits a tokio program.
+    pub fn start(self) -> Result<Handle, RunError> {
+        let tasks = lower::lower(self.graph, self.settings, &self.run)?;
+        Handle::spawn(self.run, tasks)
+    }
+}

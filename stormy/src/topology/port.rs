@@ -1,0 +1,234 @@
+//! Builds one edge, from the stream that it leaves to the bolt that it feeds.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use super::builder::{Graph, Node};
+use crate::component::declared::{Component, DeclaredBolt, DeclaredOutput};
+use crate::run::context::Context;
+use crate::transport::edge::{LooseEdge, Wired, Wiring};
+use crate::transport::grouping::{All, Custom, Fields, Grouping, One, PartialKey, Shuffle, Tasks};
+use crate::transport::lane::{Backlog, LaneSpec, lane};
+use crate::transport::outbox::Outbox;
+use crate::transport::stream::{Stream, Streams};
+use crate::tuple::hash::{FieldHasher, KeyHasher, Keying, Routing, Unkeyed};
+use crate::tuple::matching::{Projection, Whole};
+use crate::tuple::schema::{Row, Schema};
+
+/// An edge with its types erased.
+pub(super) struct Link {
+    pub from: usize,
+    pub stream: usize,
+    pub to: usize,
+    pub connect: Box<Connect>,
+}
+
+/// Makes one sending task's end of an edge, and a `Receiver` for each of the receiving tasks.
+type Connect = dyn Fn(&Context, &[Context], LaneCounts) -> (LooseEdge, Vec<Box<dyn Any + Send>>);
+
+#[derive(Clone, Copy)]
+pub(super) struct LaneCounts {
+    pub in_run: usize,
+    pub into_task: usize,
+}
+
+/// An edge that has left a stream of the schema `S`.
+pub struct Port<S, Select, Mode> {
+    from: usize,
+    stream: usize,
+    types: PhantomData<fn(S, Select, Mode)>,
+}
+
+/// Names the default stream's port only if there is such a stream.
+pub trait DefaultPort {
+    type Port;
+
+    fn port(from: usize) -> Self::Port;
+}
+
+impl<C: DeclaredOutput> DefaultPort for C {
+    type Port = Port<C::Out, Whole<C::Out>, C::Mode>;
+
+    fn port(from: usize) -> Self::Port {
+        Port {
+            from,
+            stream: 0,
+            types: PhantomData,
+        }
+    }
+}
+
+impl<C: Component> Node<C> {
+    pub fn output(&self) -> C::Port
+    where
+        C: DefaultPort,
+    {
+        C::port(self.rank)
+    }
+
+    pub fn stream<R>(&self, name: &str, _: impl FnOnce(&C::Streams) -> PhantomData<R>) -> Named<R> {
+        let position = C::Streams::NAMES
+            .iter()
+            .position(|&declared| declared == name)
+            .expect("it is a field");
+        Named {
+            from: self.rank,
+            stream: position + 1,
+            types: PhantomData,
+        }
+    }
+}
+
+pub struct Named<R> {
+    from: usize,
+    stream: usize,
+    types: PhantomData<R>,
+}
+
+impl<S: Schema, Mode> Named<Stream<S, Mode>> {
+    pub fn port(self) -> Port<S, Whole<S>, Mode> {
+        Port {
+            from: self.from,
+            stream: self.stream,
+            types: PhantomData,
+        }
+    }
+}
+
+/// An edge that has its grouping too.
+pub struct Grouped<S, Select, G> {
+    from: usize,
+    stream: usize,
+    grouping: G,
+    types: PhantomData<fn(S, Select)>,
+}
+
+impl<S: Schema, Select: Projection<S>, Mode> Port<S, Select, Mode> {
+    pub fn select<P: Projection<S>>(self, _: PhantomData<P>) -> Port<S, P, Mode> {
+        Port {
+            from: self.from,
+            stream: self.stream,
+            types: PhantomData,
+        }
+    }
+
+    fn group<G: Grouping<Select::To>>(self, grouping: G) -> Grouped<S, Select, G> {
+        Grouped {
+            from: self.from,
+            stream: self.stream,
+            grouping,
+            types: PhantomData,
+        }
+    }
+
+    pub fn shuffle(self) -> Grouped<S, Select, Shuffle> {
+        self.group(Shuffle)
+    }
+
+    pub fn one(self) -> Grouped<S, Select, One> {
+        self.group(One::default())
+    }
+
+    pub fn all(self) -> Grouped<S, Select, All> {
+        self.group(All::default())
+    }
+
+    pub fn fields<B: DeclaredBolt, H>(
+        self,
+        _: &Node<B>,
+        names: &[&str],
+        feed: H,
+    ) -> Grouped<S, Select, Fields<H, B::Routing>>
+    where
+        H: Fn(&Row<'_, Select::To>, &mut FieldHasher<<B::Routing as Keying>::Kind>)
+            + Clone
+            + Send
+            + 'static,
+    {
+        self.group(Fields::new(feed, names))
+    }
+
+    pub fn partial_key<H>(self, feed: H) -> Grouped<S, Select, PartialKey<H>>
+    where
+        H: Fn(&Row<'_, Select::To>, &mut FieldHasher<Unkeyed>) + Clone + Send + 'static,
+    {
+        self.group(PartialKey {
+            feed,
+            sent: Vec::new(),
+        })
+    }
+
+    pub fn custom<T: Tasks, C>(self, choose: C) -> Grouped<S, Select, Custom<C>>
+    where
+        C: FnMut(&Row<'_, Select::To>, usize) -> T + Clone + Send + 'static,
+    {
+        self.group(Custom {
+            choose,
+            chosen: Vec::new(),
+        })
+    }
+}
+
+struct Types<S, Select, G, Read, R>(PhantomData<(S, Select, G, Read, R)>);
+
+impl<S, Select, G, Read, R> Wiring for Types<S, Select, G, Read, R>
+where
+    S: Schema,
+    Select: Projection<S>,
+    G: Grouping<Select::To>,
+    Read: Projection<Select::To>,
+    R: Routing<Read::To>,
+{
+    type From = S;
+    type Selected = Select::To;
+    type To = Read::To;
+    type Select = Select;
+    type Read = Read;
+    type Grouping = G;
+    type Routing = R;
+}
+
+impl<S: Schema, Select: Projection<S>, G: Grouping<Select::To>> Grouped<S, Select, G> {
+    pub fn feed<B>(self, bolt: &Node<B>, graph: &mut Graph<'_, '_>)
+    where
+        B: DeclaredBolt<Read: Projection<Select::To, To = <B as DeclaredBolt>::In>>,
+    {
+        let connect = connector::<Types<S, Select, G, B::Read, B::Routing>>(self.grouping);
+        graph.links.push(Link {
+            from: self.from,
+            stream: self.stream,
+            to: bolt.rank,
+            connect,
+        });
+    }
+}
+
+fn connector<W: Wiring>(grouping: W::Grouping) -> Box<Connect> {
+    Box::new(move |sender, receivers, LaneCounts { in_run, into_task }| {
+        let has_choice = W::Grouping::IS_FREE && receivers.len() > 1;
+        let spec = LaneSpec {
+            in_run,
+            into_task,
+            backlog: if has_choice {
+                Backlog::SHORT
+            } else {
+                Backlog::LONG
+            },
+        };
+        let lanes = receivers.iter().map(|receiver| {
+            lane::<<W::To as Schema>::Fields>(&sender.state, &receiver.state, spec)
+        });
+        let (senders, ends) = lanes
+            .map(|(near, far)| (near, Box::new(far) as Box<dyn Any + Send>))
+            .unzip();
+        let hasher = KeyHasher::new(sender.run.roster().seed);
+        (
+            LooseEdge::new(Wired::<W>::new(
+                grouping.clone(),
+                hasher,
+                Outbox::new(senders, sender.clone()),
+            )),
+            ends,
+        )
+    })
+}

@@ -1,0 +1,162 @@
+//! What ties a tuple to the messages it came from.
+
+use std::sync::Arc;
+
+use super::batch::Batch;
+use super::watch::Watch;
+use crate::error::Failure;
+
+/// The origin of a run of tuples. Those messages cannot complete while it lives.
+pub(crate) enum Lineage {
+    /// Each tuple descends from one message of the batch.
+    Flow(Arc<Batch>),
+    /// Every tuple descends from all of these.
+    Joint { claims: Vec<Claim>, watched: bool },
+}
+
+impl Lineage {
+    /// The origin of tuples anchored to all of `claims`, unless there are none.
+    pub fn joint(claims: Vec<Claim>) -> Option<Arc<Self>> {
+        let watched = claims.iter().any(Claim::is_watched);
+        (!claims.is_empty()).then(|| Arc::new(Self::Joint { claims, watched }))
+    }
+
+    fn is_watched(&self) -> bool {
+        match self {
+            Self::Flow(batch) => batch.watch.is_some(),
+            Self::Joint { watched, .. } => *watched,
+        }
+    }
+
+    fn watches(&self, each: &impl Fn(&Watch)) {
+        match self {
+            Self::Flow(batch) => batch.watch.iter().for_each(each),
+            Self::Joint {
+                claims,
+                watched: true,
+            } => claims.iter().for_each(|claim| claim.watches(each)),
+            Self::Joint { .. } => {}
+        }
+    }
+}
+
+impl Drop for Lineage {
+    fn drop(&mut self) {
+        if let Self::Flow(batch) = self {
+            batch.mark_drained();
+        }
+    }
+}
+
+/// Keeps one tuple's messages from completing, and no others.
+pub(crate) enum Claim {
+    Message(Arc<Batch>, u32),
+    Joint(Arc<Lineage>),
+}
+
+impl Claim {
+    pub fn new(lineage: &Arc<Lineage>, message: u32) -> Self {
+        match &**lineage {
+            Lineage::Flow(batch) => Self::on_message(batch, message),
+            Lineage::Joint { .. } => Self::Joint(Arc::clone(lineage)),
+        }
+    }
+
+    fn on_message(batch: &Arc<Batch>, message: u32) -> Self {
+        batch.claim(message);
+        Self::Message(Arc::clone(batch), message)
+    }
+
+    pub fn fail(&self, cause: &Failure) {
+        match self {
+            Self::Message(batch, message) => batch.fail(*message, cause),
+            Self::Joint(lineage) => {
+                if let Lineage::Joint { claims, .. } = &**lineage {
+                    claims.iter().for_each(|claim| claim.fail(cause));
+                }
+            }
+        }
+    }
+
+    pub fn extend_deadline(&self) {
+        self.watches(&Watch::restart);
+    }
+
+    fn is_watched(&self) -> bool {
+        match self {
+            Self::Message(batch, _) => batch.watch.is_some(),
+            Self::Joint(lineage) => lineage.is_watched(),
+        }
+    }
+
+    pub fn watches(&self, each: &impl Fn(&Watch)) {
+        match self {
+            Self::Message(batch, _) => batch.watch.iter().for_each(each),
+            Self::Joint(lineage) => lineage.watches(each),
+        }
+    }
+}
+
+impl Clone for Claim {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Message(batch, message) => Self::on_message(batch, *message),
+            Self::Joint(lineage) => Self::Joint(Arc::clone(lineage)),
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Self::Message(batch, message) = self {
+            batch.release(*message);
+        }
+    }
+}
+
+/// A share of a lineage, on behalf of a run of tuples on its way through one bolt.
+pub(crate) struct Visit {
+    pub lineage: Arc<Lineage>,
+    component: usize,
+}
+
+impl Visit {
+    pub fn new(lineage: &Arc<Lineage>, component: usize) -> Self {
+        lineage.watches(&|watch| watch.enter(component));
+        Self {
+            lineage: Arc::clone(lineage),
+            component,
+        }
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.lineage.watches(&|watch| watch.leave(self.component));
+    }
+}
+
+/// The origin of the tuple being emitted.
+#[derive(Clone, Default)]
+pub struct Anchor {
+    pub(crate) lineage: Option<Arc<Lineage>>,
+    pub(crate) message: u32,
+}
+
+impl Anchor {
+    /// Tells lineages apart for as long as they live, and is zero for untracked tuples.
+    #[inline(always)]
+    pub(crate) fn identity(&self) -> usize {
+        self.lineage
+            .as_ref()
+            .map_or(0, |lineage| Arc::as_ptr(lineage).addr())
+    }
+
+    #[inline(always)]
+    pub(crate) fn follow(&mut self, other: &Self) {
+        if self.identity() != other.identity() {
+            self.lineage.clone_from(&other.lineage);
+        }
+        self.message = other.message;
+    }
+}

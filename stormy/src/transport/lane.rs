@@ -1,0 +1,318 @@
+//! The queue from one task to another, along one edge.
+//!
+//! Tuples travel in one ring. Everything else travels in a second ring, as marks pinned to positions
+//! in the first, so the loop over tuples has nothing to tell apart.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::pages::Pages;
+use super::ring::{self, Consumer, Drain, Producer};
+use crate::run::doorbell::Doorbell;
+use crate::run::shared::TaskState;
+use crate::tracking::lineage::{Anchor, Lineage, Visit};
+use crate::tuple::field::Field;
+
+/// What all the lanes of a run may take, for tuples and for text each.
+const RUN_BUDGET: usize = 10 << 20;
+const LANE_BUDGET: std::ops::RangeInclusive<usize> = 1 << 10..=512 << 10;
+
+/// How much work may wait for a task, and how many tuples may whatever its pace.
+#[derive(Clone, Copy)]
+pub struct Backlog {
+    work: Duration,
+    at_first: u64,
+    at_least: u64,
+}
+
+impl Backlog {
+    /// For tuples that another task could take: whatever waits for a slow task waits needlessly.
+    pub const SHORT: Self = Self {
+        work: Duration::from_millis(4),
+        at_first: 2,
+        at_least: 1,
+    };
+    /// For tuples with one place to go: enough to absorb bursts, and little enough to drain on a stop.
+    pub const LONG: Self = Self {
+        work: Duration::from_millis(250),
+        at_first: 256,
+        at_least: 16,
+    };
+}
+
+/// What both ends of a lane are built from.
+#[derive(Clone, Copy)]
+pub(crate) struct LaneSpec {
+    /// How many lanes the run has, and how many lead to this lane's task.
+    pub in_run: usize,
+    pub into_task: usize,
+    pub backlog: Backlog,
+}
+
+pub(crate) enum Mark {
+    /// The tuples from here on have this origin.
+    Lineage(Option<Visit>),
+    /// The sender has sent everything.
+    End,
+}
+
+#[repr(C)]
+struct Entry<Slots> {
+    slots: Slots,
+    /// The low half of the key's hash, if the bolt has a key.
+    hash: u32,
+    /// Which message of its lineage's batch it descends from.
+    message: u32,
+}
+
+/// The text of tuples that outlive their sender.
+type Bequest = Arc<OnceLock<Vec<Vec<u8>>>>;
+
+pub(crate) fn lane<F: Field>(
+    from: &Arc<TaskState>,
+    to: &Arc<TaskState>,
+    spec: LaneSpec,
+) -> (Sender<F>, Receiver<F>) {
+    let budget = (RUN_BUDGET / spec.in_run).clamp(*LANE_BUDGET.start(), *LANE_BUDGET.end());
+    let capacity = 1
+        << (budget / size_of::<Entry<F::Slot<'static>>>())
+            .max(2)
+            .ilog2();
+    let (rows, rows_out) = ring::ring(capacity);
+    let (marks, marks_out) = ring::ring((capacity / 8).clamp(4, 512));
+    let bequest = Bequest::default();
+    let receiver = Receiver {
+        rows: rows_out,
+        marks: marks_out,
+        visit: None,
+        sender: Arc::clone(from),
+        _text: Arc::clone(&bequest),
+    };
+    let bell = Arc::clone(&to.work);
+    (
+        Sender {
+            rows,
+            lineage: 0,
+            bell,
+            pages: Pages::new(budget),
+            marks,
+            receiver: Arc::clone(to),
+            spec,
+            bequest,
+        },
+        receiver,
+    )
+}
+
+/// The slots in the ring are `'static` only in name: they point into `pages`.
+#[repr(C)]
+pub(crate) struct Sender<F: Field> {
+    rows: Producer<Entry<F::Slot<'static>>>,
+    /// The identity of the lineage that the receiver was last told of.
+    lineage: usize,
+    bell: Arc<Doorbell>,
+    pages: Pages,
+    marks: Producer<(u64, Mark)>,
+    receiver: Arc<TaskState>,
+    spec: LaneSpec,
+    bequest: Bequest,
+}
+
+impl<F: Field> Sender<F> {
+    /// Whether a tuple with `bytes` of text can be pushed as things stand.
+    #[inline(always)]
+    pub fn is_ready(&self, bytes: usize, anchor: &Anchor) -> bool {
+        self.rows.can_push() && self.lineage == anchor.identity() && bytes <= self.pages.room()
+    }
+
+    /// Gets ready for that tuple and up to `stint` in all, unless the lane is full.
+    pub fn make_ready(&mut self, bytes: usize, anchor: &Anchor, stint: u64) -> bool {
+        if !self.rows.allow(self.window(), stint) {
+            return false;
+        }
+        if bytes > self.pages.room() {
+            self.reclaim();
+        }
+        self.pages.reserve(bytes, self.rows.pushed()) && self.try_follow(anchor)
+    }
+
+    /// How many tuples may be queued: what the receiver gets through in the backlog's time. It opens
+    /// gradually, so a task that is slow from its first tuple never gets many.
+    fn window(&self) -> u64 {
+        let LaneSpec {
+            into_task, backlog, ..
+        } = self.spec;
+        let proven = backlog.at_first + 2 * self.rows.taken();
+        let per_tuple = self.receiver.pace.get() * into_task as u64;
+        let timely = (backlog.work.as_nanos() as u64)
+            .checked_div(per_tuple)
+            .unwrap_or(u64::MAX);
+        timely.max(backlog.at_least).min(proven)
+    }
+
+    /// `weight` is what the tuple's own values hold. The lane must be ready for that plus its text.
+    #[inline(always)]
+    pub fn push(&mut self, slots: F::Slot<'_>, weight: usize, hash: u32, anchor: &Anchor) {
+        // SAFETY: the copies go into this tuple alone, and the receiver lends it out only until it is taken.
+        let slots = F::relocate(slots, &mut |text| unsafe { self.pages.copy(text) });
+        self.pages.skip(weight);
+        self.rows.push(Entry {
+            slots,
+            hash,
+            message: anchor.message,
+        });
+        self.bell.nudge();
+    }
+
+    /// Tells the receiver that tuples from here on descend from `anchor`, unless the lane is full.
+    pub fn try_follow(&mut self, anchor: &Anchor) -> bool {
+        let component = self.receiver.component;
+        let visit = || {
+            Mark::Lineage(
+                anchor
+                    .lineage
+                    .as_ref()
+                    .map(|lineage| Visit::new(lineage, component)),
+            )
+        };
+        let told = self.lineage == anchor.identity() || self.try_mark(visit);
+        if told {
+            // The receiver keeps the visit until the next mark, so no other lineage can take this identity.
+            self.lineage = anchor.identity();
+        }
+        told
+    }
+
+    pub fn try_mark(&mut self, mark: impl FnOnce() -> Mark) -> bool {
+        let has_room = self.marks.can_push() || self.marks.allow(u64::MAX, u64::MAX);
+        if has_room {
+            self.marks.push((self.rows.pushed(), mark()));
+            self.bell.ring();
+        }
+        has_room
+    }
+
+    /// Makes the next tuple choose its lane afresh.
+    pub fn end_stint(&mut self) {
+        self.rows.revoke();
+    }
+
+    /// Frees the text of tuples that have been taken, and returns how much remains.
+    pub fn reclaim(&mut self) -> usize {
+        if self.pages.used() > 0 {
+            // SAFETY: the receiver counts a tuple as taken only once nothing borrows it.
+            unsafe { self.pages.reclaim(self.rows.taken(), self.rows.pushed()) };
+        }
+        self.pages.used()
+    }
+
+    pub fn text_budget(&self) -> usize {
+        self.pages.budget()
+    }
+}
+
+impl<F: Field> Drop for Sender<F> {
+    fn drop(&mut self) {
+        self.bequest.get_or_init(|| self.pages.surrender());
+    }
+}
+
+pub(crate) struct Receiver<F: Field> {
+    rows: Consumer<Entry<F::Slot<'static>>>,
+    marks: Consumer<(u64, Mark)>,
+    /// The origin of the next tuples.
+    pub visit: Option<Visit>,
+    sender: Arc<TaskState>,
+    _text: Bequest,
+}
+
+/// What is next in a lane.
+pub(crate) enum Front {
+    Empty,
+    Mark(Mark),
+    /// Tuples, up to this position.
+    Tuples(u64),
+}
+
+impl<F: Field> Receiver<F> {
+    pub fn is_empty(&mut self) -> bool {
+        self.rows.is_empty() && self.marks.is_empty()
+    }
+
+    /// The position after the last tuple sent so far.
+    pub fn horizon(&mut self) -> u64 {
+        self.rows.refresh()
+    }
+
+    pub fn taken(&self) -> u64 {
+        self.rows.taken()
+    }
+
+    /// Every mark before `horizon` is visible, because it was pushed before the tuples that follow it.
+    pub fn front(&mut self, horizon: u64) -> Front {
+        let taken = self.rows.taken();
+        match self.marks.peek().map(|&(position, _)| position) {
+            Some(position) if position == taken => {
+                Front::Mark(self.marks.pop().expect("just seen").1)
+            }
+            _ if taken >= horizon => Front::Empty,
+            position => Front::Tuples(position.map_or(horizon, |position| position.min(horizon))),
+        }
+    }
+
+    #[inline(always)]
+    pub fn tuples(&mut self, end: u64) -> (Tuples<'_, F>, Option<&Arc<Lineage>>) {
+        (
+            Tuples(self.rows.drain(end)),
+            self.visit.as_ref().map(|visit| &visit.lineage),
+        )
+    }
+
+    pub fn offer_room(&self) {
+        self.sender.room.ring();
+    }
+}
+
+/// A run of tuples with one lineage.
+pub struct Tuples<'a, F: Field>(Drain<'a, Entry<F::Slot<'static>>>);
+
+impl<F: Field> Tuples<'_, F> {
+    #[inline(always)]
+    pub(crate) fn next(&mut self) -> Option<Arrival<'_, F>> {
+        let entry = self.0.next()?;
+        // SAFETY: this only replaces `'static` with the time for which the text really lives.
+        let slots = unsafe { &*std::ptr::from_ref(&entry.slots).cast() };
+        Some(Arrival {
+            slots,
+            hash: entry.hash,
+            message: entry.message,
+        })
+    }
+
+    /// The hash of the tuple that is `distance` after the next one.
+    #[inline(always)]
+    pub(crate) fn hash_ahead(&self, distance: u64) -> Option<u32> {
+        self.0.peek(distance).map(|entry| entry.hash)
+    }
+}
+
+/// A tuple that is still in its lane, and ours to unpack.
+pub(crate) struct Arrival<'a, F: Field> {
+    slots: &'a ManuallyDrop<F::Slot<'a>>,
+    pub hash: u32,
+    pub message: u32,
+}
+
+impl<'a, F: Field> Arrival<'a, F> {
+    #[inline(always)]
+    pub fn slots(&self) -> &F::Slot<'a> {
+        self.slots
+    }
+
+    #[inline(always)]
+    pub fn unpack(self) -> F::Ref<'a> {
+        // SAFETY: the ring gave the slots up, `self` is consumed, and `push` made true copies.
+        unsafe { F::read(self.slots) }
+    }
+}

@@ -1,0 +1,15 @@
+//! A tuple's way from `emit` to `execute`.
+//!
+//! A [`stream::Stream`] hands the tuple to each of its [`edge::Edge`]s. The edge picks a task by its
+//! [`grouping::Grouping`], keeps the fields that the bolt reads, and writes them into the
+//! [`lane::Sender`] for that task. The task's [`inbox::Inbox`] reads its lanes in turn.
+
+pub(crate) mod edge;
+pub(crate) mod grouping;
+pub(crate) mod inbox;
+pub(crate) mod lane;
+pub(crate) mod outbox;
+pub(crate) mod pages;
+pub(crate) mod relay;
+pub(crate) mod ring;
+pub(crate) mod stream;

@@ -1,0 +1,129 @@
+//! One task's lanes to all the tasks of one bolt, and waiting for room in them.
+
+use super::lane::{Mark, Sender};
+use crate::run::context::Context;
+use crate::tracking::lineage::Anchor;
+use crate::tuple::field::Field;
+
+/// How many tuples in a row go to one task when any task would do.
+const STINT: u64 = 128;
+
+pub(crate) struct Outbox<F: Field> {
+    lanes: Box<[Sender<F>]>,
+    /// The lane whose turn it is.
+    turn: usize,
+    /// Whether anything was sent since the last `settle`.
+    used: bool,
+    context: Context,
+}
+
+impl<F: Field> Outbox<F> {
+    pub fn new(lanes: Vec<Sender<F>>, context: Context) -> Self {
+        // Senders start at different tasks.
+        let turn = (context.task_index() + lanes.len() - 1) % lanes.len();
+        Self {
+            lanes: lanes.into(),
+            turn,
+            used: false,
+            context,
+        }
+    }
+
+    #[inline(always)]
+    pub fn tasks(&self) -> usize {
+        self.lanes.len()
+    }
+
+    /// Sends to `task`, or to whichever has room. It blocks until there is room, and drops the tuple if
+    /// the run is aborted meanwhile.
+    #[inline(always)]
+    pub fn send(
+        &mut self,
+        task: Option<usize>,
+        slots: F::Slot<'_>,
+        weight: usize,
+        hash: u32,
+        anchor: &Anchor,
+    ) {
+        let lane = &mut self.lanes[task.unwrap_or(self.turn)];
+        if lane.is_ready(F::outside_len(&slots) + weight, anchor) {
+            lane.push(slots, weight, hash, anchor);
+        } else {
+            self.send_when_ready(task, slots, weight, hash, anchor);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn send_when_ready(
+        &mut self,
+        task: Option<usize>,
+        slots: F::Slot<'_>,
+        weight: usize,
+        hash: u32,
+        anchor: &Anchor,
+    ) {
+        self.used = true;
+        let bytes = F::outside_len(&slots) + weight;
+        let ready = self.wait_for(|outbox| {
+            if !outbox.may_send(bytes) {
+                return None;
+            }
+            match task {
+                Some(task) => outbox.lanes[task]
+                    .make_ready(bytes, anchor, u64::MAX)
+                    .then_some(task),
+                None => outbox.next_with_room(bytes, anchor),
+            }
+        });
+        if let Some(task) = ready {
+            self.lanes[task].push(slots, weight, hash, anchor);
+        }
+    }
+
+    fn next_with_room(&mut self, bytes: usize, anchor: &Anchor) -> Option<usize> {
+        let stint = if self.tasks() == 1 { u64::MAX } else { STINT };
+        let mut rotation = (self.turn + 1..self.tasks()).chain(0..=self.turn);
+        self.turn = rotation.find(|&task| self.lanes[task].make_ready(bytes, anchor, stint))?;
+        Some(self.turn)
+    }
+
+    /// A lane takes one tuple of any size, so tuples over its budget share the budget of all the lanes.
+    fn may_send(&mut self, bytes: usize) -> bool {
+        let budget = self.lanes[0].text_budget();
+        bytes <= budget || {
+            let queued: usize = self.lanes.iter_mut().map(Sender::reclaim).sum();
+            queued == 0 || queued + bytes <= budget * self.tasks()
+        }
+    }
+
+    fn wait_for<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Option<T>) -> Option<T> {
+        loop {
+            let outcome = attempt(self);
+            if outcome.is_some() || self.context.run.aborted.get() {
+                return outcome;
+            }
+            self.context.state.room.wait(true, None, || false);
+        }
+    }
+
+    /// Lets go of the lineages of what was sent, so that their messages can complete.
+    pub fn settle(&mut self) {
+        if std::mem::take(&mut self.used) {
+            for task in 0..self.tasks() {
+                self.wait_for(|outbox| {
+                    outbox.lanes[task]
+                        .try_follow(&Anchor::default())
+                        .then_some(())
+                });
+                self.lanes[task].end_stint();
+            }
+        }
+    }
+
+    pub fn broadcast(&mut self, mark: &dyn Fn() -> Mark) {
+        for task in 0..self.tasks() {
+            self.wait_for(|outbox| outbox.lanes[task].try_mark(mark).then_some(()));
+        }
+    }
+}

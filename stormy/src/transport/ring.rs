@@ -1,0 +1,241 @@
+//! A bounded queue from one thread to one other.
+//!
+//! Each push is published at once, by a plain store, so a producer that blocks has nothing left to
+//! flush. Positions count from the start and never wrap, so other things can be pinned to them.
+
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use crossbeam_utils::CachePadded;
+
+use crate::sync::UnsafeCell;
+use crate::sync::atomic::{AtomicU64, Ordering};
+
+type Cell<T> = UnsafeCell<MaybeUninit<T>>;
+
+/// The cells at positions `taken..pushed` hold values and are the consumer's. The rest are the
+/// producer's. Each side hands cells over with a release store that the other side acquires.
+struct Shared<T> {
+    pushed: CachePadded<AtomicU64>,
+    taken: CachePadded<AtomicU64>,
+    cells: Vec<Cell<T>>,
+}
+
+impl<T> Drop for Shared<T> {
+    fn drop(&mut self) {
+        for position in self.taken.load(Ordering::Relaxed)..self.pushed.load(Ordering::Relaxed) {
+            let cell = &self.cells[position as usize % self.cells.len()];
+            // SAFETY: both ends are gone, and these positions were pushed and never taken.
+            cell.with_mut(|value| unsafe { (*value).assume_init_drop() });
+        }
+    }
+}
+
+/// One side's view, with the cells one load away instead of two.
+struct End<T> {
+    cells: NonNull<Cell<T>>,
+    mask: usize,
+    position: u64,
+    shared: Arc<Shared<T>>,
+}
+
+// SAFETY: `cells` points into `shared`, and a cell belongs to one end at a time.
+unsafe impl<T: Send> Send for End<T> {}
+
+impl<T> End<T> {
+    #[inline(always)]
+    fn cell(&self, position: u64) -> &Cell<T> {
+        // SAFETY: the mask keeps the index inside `shared.cells`, which outlives `self`.
+        unsafe { self.cells.add(position as usize & self.mask).as_ref() }
+    }
+}
+
+/// A ring of at most `capacity` values, which is a power of two.
+pub(crate) fn ring<T>(capacity: usize) -> (Producer<T>, Consumer<T>) {
+    assert!(capacity.is_power_of_two());
+    let cells = (0..capacity)
+        .map(|_| Cell::new(MaybeUninit::uninit()))
+        .collect();
+    let shared = Arc::new(Shared {
+        pushed: AtomicU64::new(0).into(),
+        taken: AtomicU64::new(0).into(),
+        cells,
+    });
+    let end = || End {
+        cells: NonNull::from(&shared.cells[..]).cast(),
+        mask: capacity - 1,
+        position: 0,
+        shared: Arc::clone(&shared),
+    };
+    (
+        Producer {
+            end: end(),
+            limit: 0,
+        },
+        Consumer {
+            end: end(),
+            limit: 0,
+        },
+    )
+}
+
+pub(crate) struct Producer<T> {
+    end: End<T>,
+    /// Cells up to this position are known to be free.
+    limit: u64,
+}
+
+impl<T> Producer<T> {
+    #[inline(always)]
+    pub fn pushed(&self) -> u64 {
+        self.end.position
+    }
+
+    /// The consumer is done with every value before this position.
+    pub fn taken(&self) -> u64 {
+        self.end.shared.taken.load(Ordering::Acquire)
+    }
+
+    /// Allows up to `most` more pushes, as far as `window` values fit in the queue. Says if any do.
+    pub fn allow(&mut self, window: u64, most: u64) -> bool {
+        let ceiling = self.taken() + window.min(self.end.mask as u64 + 1);
+        self.limit = ceiling
+            .min(self.pushed().saturating_add(most))
+            .max(self.pushed());
+        self.can_push()
+    }
+
+    /// Takes back what `allow` allowed.
+    pub fn revoke(&mut self) {
+        self.limit = self.pushed();
+    }
+
+    #[inline(always)]
+    pub fn can_push(&self) -> bool {
+        self.pushed() != self.limit
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, value: T) {
+        let position = self.pushed();
+        assert!(position != self.limit, "pushed without room");
+        // SAFETY: the position is below the limit, so the cell is free and ours.
+        self.end
+            .cell(position)
+            .with_mut(|cell| unsafe { cell.write(MaybeUninit::new(value)) });
+        self.end.position = position + 1;
+        self.end
+            .shared
+            .pushed
+            .store(position + 1, Ordering::Release);
+    }
+}
+
+pub(crate) struct Consumer<T> {
+    end: End<T>,
+    /// Cells up to this position are known to be full.
+    limit: u64,
+}
+
+impl<T> Consumer<T> {
+    pub fn taken(&self) -> u64 {
+        self.end.position
+    }
+
+    /// Looks for new values, and returns the position after the last.
+    pub fn refresh(&mut self) -> u64 {
+        self.limit = self.end.shared.pushed.load(Ordering::Acquire);
+        self.limit
+    }
+
+    pub fn is_empty(&mut self) -> bool {
+        self.taken() == self.limit && self.taken() == self.refresh()
+    }
+
+    pub fn peek(&mut self) -> Option<&T> {
+        if self.is_empty() {
+            return None;
+        }
+        let cell = self.end.cell(self.taken());
+        // SAFETY: the queue is not empty, so the next cell is full and ours.
+        Some(cell.with(|value| unsafe { (*value).assume_init_ref() }))
+    }
+
+    pub fn pop(&mut self) -> Option<T> {
+        self.peek()?;
+        let mut one = self.drain(u64::MAX);
+        // SAFETY: `next` gave the value up.
+        one.next().map(|value| unsafe { std::ptr::read(value) })
+    }
+
+    /// The values before position `end`, as far as the last `refresh` saw them.
+    #[inline(always)]
+    pub fn drain(&mut self, end: u64) -> Drain<'_, T> {
+        let End {
+            cells,
+            mask,
+            position,
+            ..
+        } = self.end;
+        Drain {
+            cells,
+            mask,
+            position,
+            end: end.clamp(position, self.limit),
+            consumer: self,
+        }
+    }
+}
+
+/// Lends values in place. Their cells return to the producer when it is dropped.
+pub(crate) struct Drain<'a, T> {
+    cells: NonNull<Cell<T>>,
+    mask: usize,
+    position: u64,
+    end: u64,
+    consumer: &'a mut Consumer<T>,
+}
+
+impl<T> Drain<'_, T> {
+    /// The value that is `distance` after the next one.
+    #[inline(always)]
+    pub fn peek(&self, distance: u64) -> Option<&T> {
+        let position = self.position + distance;
+        (position < self.end).then(|| self.at(position))
+    }
+
+    /// The next value. The ring will not drop it: the caller moves it out or it leaks.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<&T> {
+        let position = self.position;
+        (position < self.end).then(|| {
+            self.position = position + 1;
+            self.at(position)
+        })
+    }
+
+    #[inline(always)]
+    fn at(&self, position: u64) -> &T {
+        // SAFETY: the mask keeps the index in bounds. Callers pass positions from the consumer's up to
+        // `end`, whose cells are full and stay ours until this is dropped.
+        unsafe {
+            self.cells
+                .add(position as usize & self.mask)
+                .as_ref()
+                .with(|cell| (*cell).assume_init_ref())
+        }
+    }
+}
+
+impl<T> Drop for Drain<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.consumer.end.position = self.position;
+        self.consumer
+            .end
+            .shared
+            .taken
+            .store(self.position, Ordering::Release);
+    }
+}

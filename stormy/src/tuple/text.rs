@@ -1,0 +1,147 @@
+//! The 16-byte slot in which strings and byte strings travel.
+
+use std::marker::PhantomData;
+
+/// The longest text that fits in the slot itself.
+const INLINE: usize = 15;
+/// Set in `high` when the slot points at its text.
+const POINTS: u64 = 1 << 63;
+
+/// Short text in place, or a borrow of long text.
+///
+/// Short text is zero-padded, with its length in the last byte, so two words compare or hash it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Text<'a> {
+    /// The first eight bytes, or the address of long text. Both words are little-endian.
+    low: u64,
+    /// Seven more bytes and the length, or `POINTS` and the length of long text.
+    high: u64,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Text<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let len = bytes.len();
+        let tag = (len as u64) << 56;
+        // Overlapping loads from both ends avoid a call to `memcpy`.
+        let (low, high) = if len < 4 {
+            let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+            (
+                if len == 0 {
+                    0
+                } else {
+                    byte(0) | byte(len / 2) | byte(len - 1)
+                },
+                tag,
+            )
+        } else if len < 8 {
+            (
+                half_word(bytes, 0) | half_word(bytes, len - 4) << (8 * (len - 4)),
+                tag,
+            )
+        } else if len <= INLINE {
+            (
+                word(bytes, 0),
+                word(bytes, len - 8) >> 8 >> (8 * (INLINE - len)) | tag,
+            )
+        } else {
+            (
+                bytes.as_ptr().expose_provenance() as u64,
+                POINTS | len as u64,
+            )
+        };
+        Self {
+            low: low.to_le(),
+            high: high.to_le(),
+            borrow: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> (u64, u64) {
+        (u64::from_le(self.low), u64::from_le(self.high))
+    }
+
+    /// The text, if it is too long for the slot.
+    #[inline(always)]
+    pub fn outside(&self) -> Option<&'a [u8]> {
+        let (address, high) = self.words();
+        (high & POINTS != 0).then(|| {
+            let start = std::ptr::with_exposed_provenance(address as usize);
+            // SAFETY: `new` took this address and length from a slice that lives for 'a.
+            unsafe { std::slice::from_raw_parts(start, (high & !POINTS) as usize) }
+        })
+    }
+
+    #[inline(always)]
+    pub fn as_bytes(&self) -> &[u8] {
+        self.outside().unwrap_or_else(|| {
+            let len = (self.words().1 >> 56) as usize;
+            // SAFETY: the slot is 16 initialised bytes, and `new` wrote a length of at most 15.
+            unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), len) }
+        })
+    }
+
+    /// The same text, borrowing from the copy that `keep` makes if it borrows at all.
+    #[inline(always)]
+    pub fn relocate<'b>(self, keep: &mut impl FnMut(&'a [u8]) -> &'b [u8]) -> Text<'b> {
+        let Self {
+            mut low, mut high, ..
+        } = self;
+        if let Some(bytes) = self.outside() {
+            let kept = keep(bytes);
+            low = (kept.as_ptr().expose_provenance() as u64).to_le();
+            high = (POINTS | kept.len() as u64).to_le();
+        }
+        Text {
+            low,
+            high,
+            borrow: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    pub fn same(&self, other: &Text<'_>) -> bool {
+        self.high == other.high
+            && (self.low == other.low
+                || self.outside().is_some_and(|long| long == other.as_bytes()))
+    }
+}
+
+#[inline(always)]
+pub(super) fn word(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"))
+}
+
+#[inline(always)]
+fn half_word(bytes: &[u8], at: usize) -> u64 {
+    u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes")).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_of_any_length_reads_back_and_compares_by_content() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut sample = || -> Vec<u8> {
+            let len = random.usize(..40);
+            let noise = random.usize(..60);
+            (0..len)
+                .map(|at| if at == noise { random.u8(..) } else { 0 })
+                .collect()
+        };
+        for _ in 0..if cfg!(miri) { 200 } else { 50_000 } {
+            let (a, b) = (sample(), sample());
+            let copy = a.clone();
+            let moved = Text::new(&a).relocate(&mut |_| &copy);
+            assert_eq!(moved.as_bytes(), a);
+            assert_eq!(moved.outside().is_some(), a.len() > INLINE);
+            assert!(moved.same(&Text::new(&a)));
+            assert_eq!(moved.same(&Text::new(&b)), a == b);
+        }
+    }
+}
