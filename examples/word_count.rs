@@ -1,0 +1,63 @@
+//! Prints `word<TAB>count` for the words of the given files, most frequent first.
+
+use std::io::{self, BufWriter, Write};
+
+use stormy::prelude::*;
+
+#[bolt(input(line: str), output(word: str))]
+struct Split;
+
+impl Bolt for Split {
+    fn execute(&mut self, input: Input<Self>, out: &mut Output<Self>) -> Result<()> {
+        input
+            .line
+            .split_ascii_whitespace()
+            .for_each(|word| out.emit(word));
+        Ok(())
+    }
+}
+
+#[bolt(input(word: str), output(word: str, count: u64), key(word))]
+struct Count;
+
+impl KeyedBolt for Count {
+    type State = u64;
+
+    fn execute(&mut self, _: Input<Self>, count: &mut u64, _: &mut Output<Self>) -> Result<()> {
+        *count += 1;
+        Ok(())
+    }
+
+    fn finish(&mut self, key: Key<Self>, count: &mut u64, out: &mut Output<Self>) -> Result<()> {
+        out.emit((key.word, *count));
+        Ok(())
+    }
+}
+
+const TEXT: &str = "the rain falls on the sea\nand the wind blows on the rain";
+
+fn main() -> Result<()> {
+    let files: Vec<_> = std::env::args_os().skip(1).collect();
+    let (cores, totals) = (stormy::cores(), Collected::new());
+    topology! {
+        spout lines[cores] = if files.is_empty() { Lines::text(TEXT) } else { Lines::new(&files) };
+        bolt split[cores] = Split;
+        bolt count[cores] = Count;
+        bolt collect = totals.sink();
+
+        lines -> shuffle -> split -> fields(word) -> count -> global -> collect;
+    }
+    .run()?;
+
+    let mut totals = totals.take();
+    totals.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    let mut out = BufWriter::new(io::stdout().lock());
+    match totals
+        .iter()
+        .try_for_each(|(word, count)| writeln!(out, "{word}\t{count}"))
+        .and_then(|()| out.flush())
+    {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,5 @@
+//! Compiles and runs the code in the manual.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/dsl.md")]
+mod dsl {}
