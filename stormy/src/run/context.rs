@@ -1,10 +1,11 @@
 //! What a component is told about its place in the run.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::task::Waker;
 
 use super::control::Control;
 use super::shared::{Run, TaskState};
+use crate::error::Result;
 
 /// A task's place in its run. It is cheap to clone and keep.
 #[derive(Clone)]
@@ -32,6 +33,19 @@ impl Context {
     /// Steers the whole run.
     pub fn control(&self) -> Control {
         Control(Arc::clone(&self.run))
+    }
+
+    /// The one value of type `T` that this component's tasks in this process share, such as a client.
+    /// The first task to ask makes it, while the others wait. It is dropped with its last user.
+    pub fn shared<T: Send + Sync + 'static>(
+        &self,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let slot = self.run.shared_slot::<T>(self.state.component);
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let value = slot.upgrade().map_or_else(|| make().map(Arc::new), Ok)?;
+        *slot = Arc::downgrade(&value);
+        Ok(value)
     }
 
     /// Wakes this task from any thread: an idle spout then gets a call to `next_tuple`, and a bolt a

@@ -1,7 +1,9 @@
 //! The state that a run's threads share. All of it is read and written per batch, not per tuple.
 
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use super::doorbell::Doorbell;
 use super::metronome::{Metronome, Slice};
@@ -25,6 +27,7 @@ pub(crate) struct Run {
     /// Counts the times that spouts have asked bolts to let go of held tuples.
     pub flush_requests: AtomicU64,
     error: Mutex<Option<RunError>>,
+    shared: Mutex<HashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>,
     tokio: Mutex<Option<tokio::runtime::Runtime>>,
 }
 
@@ -102,6 +105,13 @@ impl Run {
         {
             task.work.ring();
         }
+    }
+
+    pub fn shared_slot<T: Send + Sync + 'static>(&self, component: usize) -> Arc<Mutex<Weak<T>>> {
+        let mut slots = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = slots.entry((component, TypeId::of::<T>()));
+        let slot = slot.or_insert_with(|| Arc::new(Mutex::new(Weak::<T>::new())));
+        Arc::clone(slot).downcast().expect("filed under its type")
     }
 
     /// The runtime that drives async components' timers and sockets, started on first use.
