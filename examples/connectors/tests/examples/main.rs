@@ -1,0 +1,3 @@
+//! Runs each example as a process, against real servers.
+
+pub mod process;
