@@ -4,35 +4,44 @@ use std::process::Command;
 
 use anyhow::Result;
 use stormy_test_servers::Server;
+use tempfile::TempDir;
 
 use crate::comparison::{Comparison, Sample};
 use crate::program::Program;
-use crate::row::{Row, Unit};
+use crate::row::Row;
 
 pub struct Bench {
-    unit: Unit,
+    row: &'static Row,
     rounds: usize,
     servers: Vec<(&'static str, Server)>,
+    scratch: TempDir,
 }
 
 impl Bench {
     /// Starts the row's servers, which run until this is dropped.
-    pub fn new(row: &Row, rounds: usize) -> Self {
+    pub fn new(row: &'static Row, rounds: usize) -> Result<Self> {
         let servers = row
             .servers
             .iter()
             .map(|service| (service.variable, Server::up(service.name)))
             .collect();
-        Self {
-            unit: row.unit,
+        Ok(Self {
+            row,
             rounds,
             servers,
-        }
+            scratch: TempDir::new()?,
+        })
+    }
+
+    pub fn row(&self) -> &'static Row {
+        self.row
     }
 
     /// A command for `program`, with the addresses of the row's servers in its environment.
+    /// It runs in a directory that is deleted after the row.
     pub fn command(&self, program: Program) -> Command {
         let mut command = program.command();
+        command.current_dir(&self.scratch);
         for (variable, server) in &self.servers {
             command.env(variable, server.export(variable));
         }
@@ -45,6 +54,6 @@ impl Bench {
         stormy: impl FnMut() -> Result<Sample>,
         peer: impl FnMut() -> Result<Sample>,
     ) -> Result<Comparison> {
-        Comparison::of(self.unit, self.rounds, stormy, peer)
+        Comparison::of(self.row.unit, self.rounds, stormy, peer)
     }
 }

@@ -57,7 +57,7 @@ fn main() -> Result<()> {
     let mut failed = Vec::new();
     for row in rows {
         let rounds = options.rounds.map_or(row.rounds, NonZeroUsize::get);
-        match (row.measure)(&Bench::new(row, rounds)) {
+        match Bench::new(row, rounds).and_then(|bench| (row.measure)(&bench)) {
             Ok(comparison) => format.print_row(row, &comparison),
             Err(error) => {
                 eprintln!("{}: {error:#}", row.workload);

@@ -1,5 +1,6 @@
 //! The executables that rows run.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -13,6 +14,8 @@ pub enum Program {
     Bin(&'static str, &'static str),
     /// An example of stormy's own workspace: its package, then its name.
     Example(&'static str, &'static str),
+    /// A Java class of `peers/storm`.
+    Storm(&'static str),
 }
 
 impl Program {
@@ -21,6 +24,9 @@ impl Program {
         match self {
             Self::Bin(package, name) => cargo_build("benches/Cargo.toml", package, ["--bin", name]),
             Self::Example(package, name) => cargo_build("Cargo.toml", package, ["--example", name]),
+            Self::Storm(_) => Command::new(paths::root().join("benches/peers/storm/build"))
+                .arg(storm_classes())
+                .run(),
         }
     }
 
@@ -29,8 +35,18 @@ impl Program {
         match self {
             Self::Bin(_, name) => Command::new(release.join(name)),
             Self::Example(_, name) => Command::new(release.join("examples").join(name)),
+            Self::Storm(class) => {
+                let mut java = Command::new("java");
+                java.arg(format!("@{}/options", storm_classes().display()))
+                    .arg(class);
+                java
+            }
         }
     }
+}
+
+fn storm_classes() -> PathBuf {
+    paths::target().join("bench/storm")
 }
 
 fn cargo_build(manifest: &str, package: &str, target: [&str; 2]) -> Result<()> {

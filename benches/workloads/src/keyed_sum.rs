@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 pub const TUPLES: u64 = 100_000_000;
-const KEY_BITS: u32 = 10;
+pub const KEYS: u64 = 1024;
 
 /// The ids that one of `sources` parallel sources emits.
 pub fn share(index: usize, sources: usize) -> Range<u64> {
@@ -21,7 +21,7 @@ pub fn value(id: u64) -> u64 {
 #[inline]
 pub fn map(id: u64, value: u64) -> (u64, u64) {
     (
-        id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - KEY_BITS),
+        id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - KEYS.ilog2()),
         3 * value + 1,
     )
 }

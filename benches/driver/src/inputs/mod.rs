@@ -1,6 +1,7 @@
 //! The texts that rows read, made on first use and kept in `target/bench/inputs`.
 
 mod debian;
+mod storm;
 mod zipf;
 
 use std::fs;
@@ -33,6 +34,10 @@ impl Input {
     pub const CODE: Self = Self {
         name: "code",
         make: |scratch| debian::code(scratch).map(tidy),
+    };
+    pub const LOGS: Self = Self {
+        name: "logs",
+        make: |scratch| storm::log(scratch).map(tidy),
     };
 
     pub fn path(self) -> Result<PathBuf> {

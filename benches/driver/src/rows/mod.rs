@@ -1,8 +1,10 @@
 //! Every row, in the order of the results. Each module holds the rows of one subject.
 
+mod word_count;
+
 use crate::row::Row;
 
-const SUBJECTS: &[&[Row]] = &[];
+const SUBJECTS: &[&[Row]] = &[word_count::ROWS];
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
     SUBJECTS.iter().copied().flatten()

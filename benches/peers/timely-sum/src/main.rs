@@ -1,12 +1,14 @@
 //! The keyed sum on timely dataflow, tuned by hand.
 //!
-//! Input goes in whole batches, the map rewrites each batch in place, and a key is its own route.
+//! Input goes in whole batches, the map rewrites each batch in place, and routing needs no hash.
+
+mod by_key;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use timely::container::CapacityContainerBuilder;
-use timely::dataflow::channels::pact::{Exchange, Pipeline};
+use timely::dataflow::channels::pact::{DistributorPact, Pipeline};
 use timely::dataflow::operators::{Operator, Probe};
 use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
@@ -15,7 +17,8 @@ use workloads::keyed_sum;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-type Batches = CapacityContainerBuilder<Vec<(u64, u64)>>;
+type Batch = Vec<(u64, u64)>;
+type Batches = CapacityContainerBuilder<Batch>;
 type Sums = foldhash::HashMap<u64, u64>;
 
 const TUPLES_PER_EPOCH: usize = 8192;
@@ -38,7 +41,7 @@ fn sum(worker: &mut Worker) -> Sums {
     let sums = Rc::new(RefCell::new(Sums::default()));
     let table = Rc::clone(&sums);
     worker.dataflow::<u64, _, _>(|scope| {
-        let by_key = Exchange::new(|&(key, _): &(u64, u64)| key);
+        let by_key = DistributorPact(by_key::ByKey::new);
         tuples
             .to_stream(scope)
             .unary::<Batches, _, _, _>(Pipeline, "map", |_, _| {
