@@ -1,7 +1,5 @@
 //! Prints `word<TAB>count` for the words of the given files, most frequent first.
 
-use std::io::{self, BufWriter, Write};
-
 use stormy::prelude::*;
 
 #[bolt(input(line: str), output(word: str))]
@@ -38,26 +36,16 @@ const TEXT: &str = "the rain falls on the sea\nand the wind blows on the rain";
 
 fn main() -> Result<()> {
     let files: Vec<_> = std::env::args_os().skip(1).collect();
-    let (cores, totals) = (stormy::cores(), Collected::new());
+    let cores = stormy::cores();
     topology! {
         spout lines[cores] = if files.is_empty() { Lines::text(TEXT) } else { Lines::new(&files) };
         bolt split[cores] = Split;
         bolt count[cores] = Count;
-        bolt collect = totals.sink();
+        bolt sort = Sort::by(|it: &CountOutput, key| key.descending(it.count).ascending(it.word));
+        bolt print = Print::new();
 
-        lines -> shuffle -> split -> fields(word) -> count -> global -> collect;
+        lines -> shuffle -> split -> fields(word) -> count -> global -> sort -> global -> print;
     }
     .run()?;
-
-    let mut totals = totals.take();
-    totals.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-    let mut out = BufWriter::new(io::stdout().lock());
-    match totals
-        .iter()
-        .try_for_each(|(word, count)| writeln!(out, "{word}\t{count}"))
-        .and_then(|()| out.flush())
-    {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    Ok(())
 }

@@ -38,6 +38,7 @@ pub mod builtin;
 mod component;
 mod error;
 mod executor;
+mod memory;
 mod run;
 mod state;
 mod sync;
@@ -73,7 +74,7 @@ pub use crate::tuple::serialize::{FieldVisitor, SerializeField, SerializeSchema}
 
 /// What most programs need.
 pub mod prelude {
-    pub use crate::builtin::{Collected, Iter, Lines, Print};
+    pub use crate::builtin::{Collected, Iter, Lines, Print, Sort};
     pub use crate::{
         AsyncBolt, AsyncSpout, Bolt, Context, Failure, Held, Input, Key, KeyedBolt, Next, Output,
         Result, Schema, Spout, States, bolt, spout,

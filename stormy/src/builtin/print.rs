@@ -12,8 +12,8 @@ const BUFFER: usize = 64 << 10;
 
 /// Prints each tuple on a line, with a tab between fields.
 ///
-/// Fields are written by [`write_plain`]. A tab, line end or backslash inside one is written as `\t`,
-/// `\n`, `\r` or `\\`, so that a line is always one tuple. If the reader of the output goes away, as
+/// Fields are written by [`write_plain`]. A tab or line end inside one is written as `\t`, `\n` or
+/// `\r`, so that a line is always one tuple. If the reader of the output goes away, as
 /// `head` does, the run is [cancelled](Control::cancel) without an error.
 #[bolt(input = S)]
 pub struct Print<S: Schema> {
@@ -110,7 +110,6 @@ fn escape(byte: u8) -> Option<u8> {
         b'\t' => Some(b't'),
         b'\n' => Some(b'n'),
         b'\r' => Some(b'r'),
-        b'\\' => Some(b'\\'),
         _ => None,
     }
 }

@@ -1,4 +1,5 @@
-//! The state that the runtime keeps for keyed bolts.
+//! What bolts keep in memory: tables of keyed state, and lists of tuples.
 
-pub(crate) mod key;
+pub(crate) mod arena;
+pub(crate) mod rows;
 pub(crate) mod table;

@@ -5,7 +5,8 @@
 
 use std::num::NonZeroU32;
 
-use super::key::StoredKey;
+use super::arena::{Arena, Kept};
+use crate::memory::{large_vec, prefetch};
 use crate::tuple::field::Field;
 
 const FIRST_SIZE: usize = 64;
@@ -14,7 +15,7 @@ const SMALL: usize = 32 << 20;
 
 pub(crate) struct Entry<F: Field, V> {
     hash: NonZeroU32,
-    pub key: StoredKey<F>,
+    pub key: Kept<F>,
     pub value: V,
 }
 
@@ -22,6 +23,7 @@ pub(crate) struct Entry<F: Field, V> {
 pub(crate) struct Table<F: Field, V> {
     buckets: Box<[Option<Entry<F, V>>]>,
     len: usize,
+    text: Arena,
 }
 
 /// The top bit is never needed to pick a bucket, and setting it lets zero mean empty.
@@ -35,36 +37,28 @@ impl<F: Field, V> Table<F, V> {
         Self {
             buckets: Self::empty(FIRST_SIZE),
             len: 0,
+            text: Arena::default(),
         }
     }
 
     fn empty(size: usize) -> Box<[Option<Entry<F, V>>]> {
-        std::iter::repeat_with(|| None).take(size).collect()
+        let mut buckets = large_vec(size);
+        buckets.resize_with(size, || None);
+        buckets.into()
     }
 
     #[inline(always)]
     pub fn prefetch(&self, hash: u32) {
-        #[cfg(target_arch = "x86_64")]
-        {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let bucket = self
-                .buckets
+        prefetch(
+            self.buckets
                 .as_ptr()
-                .wrapping_add(hash as usize & (self.buckets.len() - 1));
-            // SAFETY: a prefetch reads nothing, and every x86-64 processor has the instruction.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(bucket.cast()) };
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = hash;
+                .wrapping_add(hash as usize & (self.buckets.len() - 1)),
+        );
     }
 
     /// The bucket that holds the key, or the empty one where it would go.
     #[inline(always)]
-    fn find(
-        &self,
-        hash: NonZeroU32,
-        is_key: impl Fn(&StoredKey<F>) -> bool,
-    ) -> Result<usize, usize> {
+    fn find(&self, hash: NonZeroU32, is_key: impl Fn(&Kept<F>) -> bool) -> Result<usize, usize> {
         let mask = self.buckets.len() - 1;
         let mut at = hash.get() as usize & mask;
         loop {
@@ -77,11 +71,11 @@ impl<F: Field, V> Table<F, V> {
     }
 
     #[inline(always)]
-    pub fn get_or_insert(
+    pub fn get_or_insert<'k>(
         &mut self,
         hash: u32,
-        is_key: impl Fn(&StoredKey<F>) -> bool,
-        new: impl FnOnce() -> (StoredKey<F>, V),
+        is_key: impl Fn(&Kept<F>) -> bool,
+        new: impl FnOnce() -> (F::Slot<'k>, V),
     ) -> &mut V {
         let hash = tagged(hash);
         match self.find(hash, is_key) {
@@ -92,7 +86,7 @@ impl<F: Field, V> Table<F, V> {
 
     #[cold]
     #[inline(never)]
-    fn insert(&mut self, hash: NonZeroU32, new: impl FnOnce() -> (StoredKey<F>, V)) -> &mut V {
+    fn insert<'k>(&mut self, hash: NonZeroU32, new: impl FnOnce() -> (F::Slot<'k>, V)) -> &mut V {
         let size = self.buckets.len();
         if self.len
             >= if size_of_val(&*self.buckets) < SMALL {
@@ -104,6 +98,8 @@ impl<F: Field, V> Table<F, V> {
             self.grow();
         }
         let (key, value) = new();
+        // SAFETY: the key stays in this table, beside the arena.
+        let key = unsafe { self.text.keep(key) };
         self.len += 1;
         &mut self.place(Entry { hash, key, value }).value
     }

@@ -10,7 +10,7 @@ use crate::tracking::lineage::Anchor;
 use crate::tuple::field::Field;
 use crate::tuple::hash::{KeyHasher, Keying, Routing, WHOLE_KEY, key_hash, owner};
 use crate::tuple::matching::Projection;
-use crate::tuple::schema::{Row, Schema};
+use crate::tuple::schema::{Row, Schema, Slots};
 
 /// A component does not know what it will be wired to, so it reaches each edge by one indirect call.
 /// Behind that call everything is compiled for the two schemas and the grouping.
@@ -57,19 +57,17 @@ impl LooseEdge {
     }
 }
 
+type Fields<W> = <<W as Wiring>::To as Schema>::Fields;
+
 pub(crate) struct Wired<W: Wiring> {
     grouping: W::Grouping,
     hasher: KeyHasher,
-    outbox: Outbox<<W::To as Schema>::Fields>,
+    outbox: Outbox<Fields<W>>,
     wiring: PhantomData<fn(W)>,
 }
 
 impl<W: Wiring> Wired<W> {
-    pub fn new(
-        grouping: W::Grouping,
-        hasher: KeyHasher,
-        outbox: Outbox<<W::To as Schema>::Fields>,
-    ) -> Self {
+    pub fn new(grouping: W::Grouping, hasher: KeyHasher, outbox: Outbox<Fields<W>>) -> Self {
         Self {
             grouping,
             hasher,
@@ -80,15 +78,44 @@ impl<W: Wiring> Wired<W> {
 
     #[inline(always)]
     fn deliver(
-        outbox: &mut Outbox<<W::To as Schema>::Fields>,
+        outbox: &mut Outbox<Fields<W>>,
         target: Target<'_>,
         row: Row<'_, W::To>,
-        hasher: KeyHasher,
+        hasher: &KeyHasher,
         anchor: &Anchor,
     ) {
         let weight = W::To::weight(&row);
-        let slots = <W::To as Schema>::Fields::pack(W::To::into_fields(row));
-        let hash_of = |part| key_hash::<W::To, W::Routing>(&slots, part, hasher);
+        let slots = Fields::<W>::pack(W::To::into_fields(row));
+        if Fields::<W>::points(&slots) {
+            Self::route_long_text(outbox, target, slots, weight, hasher, anchor);
+        } else {
+            Self::route(outbox, target, slots, weight, hasher, anchor);
+        }
+    }
+
+    /// Out of line, so that tuples with no text to copy take a path with no calls and few registers.
+    #[inline(never)]
+    fn route_long_text(
+        outbox: &mut Outbox<Fields<W>>,
+        target: Target<'_>,
+        slots: Slots<'_, W::To>,
+        weight: usize,
+        hasher: &KeyHasher,
+        anchor: &Anchor,
+    ) {
+        Self::route(outbox, target, slots, weight, hasher, anchor);
+    }
+
+    #[inline(always)]
+    fn route(
+        outbox: &mut Outbox<Fields<W>>,
+        target: Target<'_>,
+        slots: Slots<'_, W::To>,
+        weight: usize,
+        hasher: &KeyHasher,
+        anchor: &Anchor,
+    ) {
+        let hash_of = |part| key_hash::<W::To, W::Routing>(&slots, part, *hasher);
         let hash = if W::Routing::KEY.is_empty() {
             0
         } else {
@@ -129,7 +156,7 @@ impl<W: Wiring> Edge<W::From> for Wired<W> {
                 W::Read::project(
                     row,
                     #[inline(always)]
-                    |row| Self::deliver(outbox, target, row, *hasher, anchor),
+                    |row| Self::deliver(outbox, target, row, hasher, anchor),
                 );
             },
         );

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
+use crate::memory::prefetch;
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::{AtomicU64, Ordering};
 
@@ -120,10 +121,11 @@ impl<T> Producer<T> {
     pub fn push(&mut self, value: T) {
         let position = self.pushed();
         assert!(position != self.limit, "pushed without room");
+        let cell = self.end.cell(position);
         // SAFETY: the position is below the limit, so the cell is free and ours.
-        self.end
-            .cell(position)
-            .with_mut(|cell| unsafe { cell.write(MaybeUninit::new(value)) });
+        cell.with_mut(|cell| unsafe { cell.write(MaybeUninit::new(value)) });
+        // The consumer had this line last, and a store that misses holds up all those behind it.
+        prefetch(std::ptr::from_ref(cell).wrapping_byte_add(512));
         self.end.position = position + 1;
         self.end
             .shared

@@ -44,6 +44,13 @@ pub trait Field: sealed::Sealed + 'static {
         0
     }
 
+    /// Whether the slot points at any text.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn points(_: &Self::Slot<'_>) -> bool {
+        false
+    }
+
     /// How many bytes of text the slot points at.
     #[doc(hidden)]
     fn outside_len(slot: &Self::Slot<'_>) -> usize;
@@ -177,6 +184,11 @@ macro_rules! text_field {
             }
 
             #[inline(always)]
+            fn points(slot: &Text<'_>) -> bool {
+                slot.outside().is_some()
+            }
+
+            #[inline(always)]
             fn outside_len(slot: &Text<'_>) -> usize {
                 slot.outside().map_or(0, <[u8]>::len)
             }
@@ -236,6 +248,11 @@ impl<F: Field + ?Sized> Field for Optional<F> {
     }
 
     #[inline(always)]
+    fn points(slot: &Self::Slot<'_>) -> bool {
+        slot.as_ref().is_some_and(F::points)
+    }
+
+    #[inline(always)]
     fn outside_len(slot: &Self::Slot<'_>) -> usize {
         slot.as_ref().map_or(0, F::outside_len)
     }
@@ -284,6 +301,11 @@ impl<Head: Field + ?Sized, Tail: Field> Field for Cons<Head, Tail> {
     #[inline(always)]
     fn pack((head, tail): Self::Ref<'_>) -> Self::Slot<'_> {
         (Head::pack(head), Tail::pack(tail))
+    }
+
+    #[inline(always)]
+    fn points((head, tail): &Self::Slot<'_>) -> bool {
+        Head::points(head) || Tail::points(tail)
     }
 
     #[inline(always)]

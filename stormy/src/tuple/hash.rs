@@ -64,7 +64,7 @@ macro_rules! write_integers {
     ($($method:ident: $integer:ty),+) => {
         $(#[inline(always)]
         fn $method(&mut self, value: $integer) {
-            self.mix(value as u64, 0);
+            self.state = fold(value as u64 ^ self.state, MIXERS[0]);
         })+
     };
 }
@@ -72,7 +72,7 @@ macro_rules! write_integers {
 impl Hasher for KeyHasher {
     #[inline(always)]
     fn finish(&self) -> u64 {
-        fold(self.state, MIXERS[0])
+        self.state
     }
 
     #[inline(always)]

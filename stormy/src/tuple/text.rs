@@ -24,7 +24,7 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
         let len = bytes.len();
-        let tag = (len as u64) << 56;
+        let tag = (len as u64 & 15) << 56;
         // Overlapping loads from both ends avoid a call to `memcpy`.
         let (low, high) = if len < 4 {
             let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
@@ -44,7 +44,7 @@ impl<'a> Text<'a> {
         } else if len <= INLINE {
             (
                 word(bytes, 0),
-                word(bytes, len - 8) >> 8 >> (8 * (INLINE - len)) | tag,
+                (word(bytes, len - 8) >> (8 * (INLINE - len))) >> 8 | tag,
             )
         } else {
             (

@@ -85,9 +85,10 @@ impl Chunk {
         self.origin.place(&self.buffer[..self.text.start + start])
     }
 
-    pub fn take_buffer(&mut self) -> Vec<u8> {
+    /// Lets go of the text, and returns its buffer if a long line has not stretched it.
+    pub fn take_buffer(&mut self) -> Option<Vec<u8>> {
         self.text = 0..0;
-        std::mem::take(&mut self.buffer)
+        Some(std::mem::take(&mut self.buffer)).filter(|buffer| buffer.len() <= 2 * CHUNK)
     }
 }
 
@@ -116,7 +117,7 @@ impl<R: Read> Chunker<R> {
         if self.origin.offset >= self.end {
             return Ok(None);
         }
-        buffer.resize(CHUNK + self.carry.len(), 0);
+        buffer.resize(CHUNK.max(buffer.len()).max(self.carry.len()), 0);
         buffer[..self.carry.len()].copy_from_slice(&self.carry);
         let (whole, filled) = self.fill(&mut buffer, self.carry.len())?;
         self.carry.clear();

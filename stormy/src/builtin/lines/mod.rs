@@ -38,7 +38,7 @@ pub struct Lines {
     /// Whether the last chunk has lines left.
     reading: bool,
     replays: VecDeque<LineId>,
-    spare: Vec<u8>,
+    spare: Vec<Vec<u8>>,
 }
 
 struct Kept {
@@ -93,7 +93,8 @@ impl Lines {
         let kept = self.kept(chunk);
         kept.claims -= 1;
         if kept.claims == 0 {
-            self.spare = kept.chunk.take_buffer();
+            let buffer = kept.chunk.take_buffer();
+            self.spare.extend(buffer);
             while self.chunks.pop_front_if(|kept| kept.claims == 0).is_some() {
                 self.released = self.released.wrapping_add(1);
             }
@@ -109,7 +110,7 @@ impl Lines {
     #[cold]
     fn read_chunk(&mut self) -> Result<Next> {
         let reader = self.reader.as_mut().expect("opened");
-        let Some(chunk) = reader.next(std::mem::take(&mut self.spare))? else {
+        let Some(chunk) = reader.next(self.spare.pop().unwrap_or_default())? else {
             return Ok(if reader.is_done() {
                 Next::Done
             } else {

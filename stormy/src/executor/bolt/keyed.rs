@@ -10,7 +10,6 @@ use crate::component::output::Output;
 use crate::error::Result;
 use crate::executor::task::{Assignment, Runner, wired_output};
 use crate::run::context::Context;
-use crate::state::key::StoredKey;
 use crate::state::table::Table;
 use crate::transport::lane::Tuples;
 use crate::tuple::hash::KeyOf;
@@ -76,7 +75,7 @@ impl<B: KeyedBolt> Driver for Keyed<B> {
                 tuple.hash,
                 #[inline(always)]
                 |key| B::Key::matches(key.slots(), slots),
-                || (StoredKey::new(B::Key::extract(slots)), B::State::default()),
+                || (B::Key::extract(slots), B::State::default()),
             );
             let row = B::In::from_fields(tuple.unpack());
             clerk.execute(

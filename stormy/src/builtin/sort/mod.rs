@@ -1,0 +1,67 @@
+//! A bolt that puts its whole input in order.
+
+mod key;
+mod order;
+
+pub use self::key::{SortKey, SortKeyPart};
+use self::order::Order;
+use crate::Row;
+use crate::prelude::*;
+use crate::state::rows::Rows;
+
+/// Keeps every tuple in memory, and emits them in order at the end of the input. Tuples with equal keys
+/// keep the order in which they came. Feed it by `global` to order a whole stream.
+///
+/// ```
+/// use stormy::prelude::*;
+///
+/// let sorted = Collected::new();
+/// topology! {
+///     spout words = Iter::new(["rain", "fog", "hail"]);
+///     bolt sort = Sort::by(|tuple: &stormy::builtin::Item<&str>, key| key.descending(tuple.item.len()).ascending(tuple.item));
+///     bolt keep = sorted.sink();
+///     words -> global -> sort -> global -> keep;
+/// }
+/// .run()?;
+/// assert_eq!(sorted.take(), ["hail", "rain", "fog"]);
+/// # Ok::<(), stormy::Error>(())
+/// ```
+#[bolt(input = S, output = S)]
+pub struct Sort<S: Schema, K> {
+    key: K,
+    rows: Rows<S>,
+    order: Order,
+}
+
+impl<S: Schema, K: Fn(&Row<'_, S>, SortKey) -> SortKey> Sort<S, K> {
+    /// Orders by the parts that `key` adds for each tuple.
+    pub fn by(key: K) -> Self {
+        Self {
+            key,
+            rows: Rows::default(),
+            order: Order::default(),
+        }
+    }
+}
+
+impl<S: Schema, K: Fn(&Row<'_, S>, SortKey) -> SortKey> Bolt for Sort<S, K> {
+    #[inline]
+    fn execute(&mut self, input: Input<Self>, _: &mut Output<Self>) -> Result<()> {
+        self.order.push(|key| (self.key)(&input, key))?;
+        self.rows.push(input.row());
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut Output<Self>) -> Result<()> {
+        let (rows, order) = (
+            std::mem::take(&mut self.rows),
+            std::mem::take(&mut self.order).sorted(),
+        );
+        let ahead = |at: usize| order[at.min(order.len() - 1)].index();
+        for at in 0..order.len() {
+            rows.prefetch(ahead(at + 8), ahead(at + 16));
+            out.emit_row(rows.get(ahead(at)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! Hints to the processor and the kernel. They change nothing but speed.
+
+/// Starts fetching the cache line at `address`, which may be any address at all.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing, and every x86-64 processor has the instruction.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// An empty vector that the kernel may back with huge pages. Filling a large one then takes a 512th
+/// of the page faults, and reading it at random far fewer TLB misses.
+pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
+    #[allow(unused_mut)]
+    let mut vector = Vec::<T>::with_capacity(capacity);
+    #[cfg(all(target_os = "linux", not(miri)))]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = vector.as_mut_ptr().cast::<u8>();
+        let skipped = start.align_offset(HUGE_PAGE);
+        let len = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            // SAFETY: the range is inside the vector's allocation, and this advice keeps its contents.
+            unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+        }
+    }
+    vector
+}
+
+/// Like `push`, but grows into a [`large_vec`].
+#[inline(always)]
+pub(crate) fn push_large<T>(vector: &mut Vec<T>, value: T) {
+    if vector.len() == vector.capacity() {
+        let mut larger = large_vec((4 * vector.len()).max(64));
+        larger.append(vector);
+        *vector = larger;
+    }
+    vector.push(value);
+}
