@@ -1,0 +1,17 @@
+//! The bolts that the [structures](crate::structures) make.
+//!
+//! Each sends the commands for a run of tuples as one pipeline, and a tuple is acked once its
+//! own reply has come. A tuple whose command Redis refuses, or whose stored value cannot be
+//! read, goes to the bolt's `rejected` stream. If that is not wired, the run stops.
+
+mod filter;
+mod lookup;
+mod pop;
+mod queue;
+mod store;
+pub(crate) mod template;
+
+pub use self::filter::*;
+pub use self::lookup::*;
+pub use self::pop::*;
+pub use self::store::*;

@@ -1,0 +1,205 @@
+//! Turns a tuple's key and values into commands.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use stormy::{Ref, Result, SerializeField};
+
+use crate::client::{Batch, Client, Delivery};
+use crate::error::Error;
+use crate::{Redis, connection, value};
+
+/// Redis refuses an expiry that overflows its clock, and by then the write has been made.
+const LONGEST_EXPIRY: Duration = Duration::from_secs(1000 * 365 * 24 * 60 * 60);
+
+/// Where a structure's data lives.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    pub redis: Redis,
+    pub layout: Layout,
+    pub expiry: Option<Expiry>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Layout {
+    /// A tuple's key, behind this prefix, names a Redis key.
+    KeyEach { prefix: String },
+    /// A tuple's key names a member of this one Redis key.
+    MemberOf { name: String },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Expiry {
+    Key(Duration),
+    Field(Duration),
+}
+
+/// One command, with gaps for a tuple's key and values.
+pub(crate) struct Template {
+    pub place: Place,
+    verb: &'static str,
+    /// Whether the values go before the member, as a score does.
+    values_first: bool,
+    tail: Vec<String>,
+    /// The command that sets the expiry, and its milliseconds.
+    expire: Option<(Expiry, String)>,
+    pub delivery: Delivery,
+}
+
+impl Place {
+    /// A command that changes nothing.
+    pub fn read(&self, verb: &'static str) -> Template {
+        Template {
+            place: self.clone(),
+            verb,
+            values_first: false,
+            tail: Vec::new(),
+            expire: None,
+            delivery: Delivery::Read,
+        }
+    }
+
+    /// A write. With an expiry it is two commands, which a script then makes atomic.
+    pub fn write(&self, verb: &'static str, delivery: Delivery) -> Template {
+        let template = Template {
+            delivery,
+            ..self.read(verb)
+        };
+        let Some(expiry) = self.expiry else {
+            return template;
+        };
+        let milliseconds = expiry.duration().as_millis().to_string();
+        if verb == "SET" {
+            return template.followed_by(&["PX", &milliseconds]);
+        }
+        Template {
+            expire: Some((expiry, milliseconds)),
+            delivery: Delivery::Once,
+            ..template
+        }
+    }
+}
+
+impl Expiry {
+    fn duration(self) -> Duration {
+        let (Self::Key(duration) | Self::Field(duration)) = self;
+        duration
+    }
+}
+
+impl Template {
+    pub fn values_first(self) -> Self {
+        Self {
+            values_first: true,
+            ..self
+        }
+    }
+
+    pub fn followed_by(self, tail: &[&str]) -> Self {
+        Self {
+            tail: tail.iter().map(|&word| word.into()).collect(),
+            ..self
+        }
+    }
+
+    /// Refuses an expiry that the server would not honour, before anything is written.
+    pub fn check(&self, client: &mut Client) -> Result<(), Error> {
+        let Some(expiry) = self.place.expiry else {
+            return Ok(());
+        };
+        check_expiry(expiry.duration())?;
+        if matches!(self.expire, Some((Expiry::Field(_), _)))
+            && !connection::knows(client, "HPEXPIRE")?
+        {
+            return Err(Error::Refused {
+                what: "to expire a hash's fields".into(),
+                cause: "that needs Redis 7.4; use strings, or `expire_whole`".into(),
+            });
+        }
+        Ok(())
+    }
+
+    /// How many commands each tuple becomes.
+    pub fn stride(&self) -> usize {
+        1 + usize::from(self.expire.is_some())
+    }
+
+    /// Empties `texts` for the next tuple.
+    pub fn start(&self, texts: &mut Texts) {
+        texts.bytes.clear();
+        texts.ends.clear();
+        if let Layout::KeyEach { prefix } = &self.place.layout {
+            texts.bytes.extend_from_slice(prefix.as_bytes());
+        }
+    }
+
+    pub fn push(&self, texts: &Texts, batch: &mut Batch) {
+        let (key, member) = match &self.place.layout {
+            Layout::KeyEach { .. } => (texts.get(0), None),
+            Layout::MemberOf { name } => (name.as_bytes(), Some(texts.get(0))),
+        };
+        let (before, after) = if self.values_first {
+            (None, member)
+        } else {
+            (member, None)
+        };
+        batch.push(&[self.verb.as_bytes(), key], &[key]);
+        before.into_iter().for_each(|member| batch.argument(member));
+        (1..texts.ends.len()).for_each(|index| batch.argument(texts.get(index)));
+        after.into_iter().for_each(|member| batch.argument(member));
+        self.tail
+            .iter()
+            .for_each(|word| batch.argument(word.as_bytes()));
+
+        match &self.expire {
+            Some((Expiry::Key(_), time)) => {
+                batch.push_dependent(&[b"PEXPIRE", key, time.as_bytes()], &[key]);
+            }
+            Some((Expiry::Field(_), time)) => {
+                let command = [
+                    b"HPEXPIRE",
+                    key,
+                    time.as_bytes(),
+                    b"FIELDS",
+                    b"1",
+                    texts.get(0),
+                ];
+                batch.push_dependent(&command, &[key]);
+            }
+            None => {}
+        }
+    }
+}
+
+pub(crate) fn check_expiry(expiry: Duration) -> Result<(), Error> {
+    if (Duration::from_millis(1)..=LONGEST_EXPIRY).contains(&expiry) {
+        return Ok(());
+    }
+    Err(Error::Settings(format!(
+        "an expiry is from 1 ms to 1,000 years, not {expiry:?}"
+    )))
+}
+
+/// One tuple's key and then its values, in their stored form.
+#[derive(Default)]
+pub(crate) struct Texts {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    pub fn field<F: SerializeField + ?Sized>(&mut self, value: &Ref<'_, F>) -> Result<&mut Self> {
+        self.add(&F::serializable(value))
+    }
+
+    pub fn add(&mut self, value: &impl Serialize) -> Result<&mut Self> {
+        value::write(value, &mut self.bytes)?;
+        self.ends.push(self.bytes.len());
+        Ok(self)
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.bytes[start..self.ends[index]]
+    }
+}

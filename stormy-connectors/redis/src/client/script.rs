@@ -1,0 +1,14 @@
+/// A script that the server runs atomically, called by its hash.
+pub(crate) struct Script {
+    pub source: &'static str,
+    pub hash: String,
+}
+
+impl Script {
+    pub fn new(source: &'static str) -> Self {
+        Self {
+            source,
+            hash: redis::Script::new(source).get_hash().to_owned(),
+        }
+    }
+}
