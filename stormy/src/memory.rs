@@ -13,6 +13,18 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Like [`prefetch`], and takes the line away from other cores, ready to be written.
+#[inline(always)]
+pub(crate) fn prefetch_to_write<T>(address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: a prefetch touches no memory, and processors without this one skip it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nostack, nomem, preserves_flags));
+    }
+    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
+    let _ = address;
+}
+
 /// An empty vector that the kernel may back with huge pages. Filling a large one then takes a 512th
 /// of the page faults, and reading it at random far fewer TLB misses.
 pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {

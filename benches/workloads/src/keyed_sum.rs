@@ -4,6 +4,8 @@ use std::ops::Range;
 
 pub const TUPLES: u64 = 100_000_000;
 pub const KEYS: u64 = 1024;
+/// How many tuples a source makes at a time.
+pub const BATCH: usize = 8192;
 
 /// The ids that one of `sources` parallel sources emits.
 pub fn share(index: usize, sources: usize) -> Range<u64> {

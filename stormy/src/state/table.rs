@@ -10,8 +10,11 @@ use crate::memory::{large_vec, prefetch};
 use crate::tuple::field::Field;
 
 const FIRST_SIZE: usize = 64;
-/// A table below this many bytes stays sparse, for speed. A larger one fills up, for memory.
-const SMALL: usize = 32 << 20;
+/// The smaller a table is in bytes, the sparser it stays: a collision costs a mispredicted branch,
+/// and an empty bucket only memory.
+const TINY: usize = 512 << 10;
+const SMALL: usize = 8 << 20;
+const MEDIUM: usize = 32 << 20;
 
 pub(crate) struct Entry<F: Field, V> {
     hash: NonZeroU32,
@@ -88,13 +91,13 @@ impl<F: Field, V> Table<F, V> {
     #[inline(never)]
     fn insert<'k>(&mut self, hash: NonZeroU32, new: impl FnOnce() -> (F::Slot<'k>, V)) -> &mut V {
         let size = self.buckets.len();
-        if self.len
-            >= if size_of_val(&*self.buckets) < SMALL {
-                size / 2
-            } else {
-                size / 4 * 3
-            }
-        {
+        let most = match size_of_val(&*self.buckets) {
+            ..TINY => size / 16,
+            TINY..SMALL => size / 4,
+            SMALL..MEDIUM => size / 2,
+            MEDIUM.. => size / 4 * 3,
+        };
+        if self.len >= most {
             self.grow();
         }
         let (key, value) = new();

@@ -6,7 +6,7 @@ use crate::tracking::lineage::Anchor;
 use crate::tuple::field::Field;
 
 /// How many tuples in a row go to one task when any task would do.
-const STINT: u64 = 128;
+const STINT: u64 = 512;
 
 pub(crate) struct Outbox<F: Field> {
     lanes: Box<[Sender<F>]>,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-use crate::memory::prefetch;
+use crate::memory::prefetch_to_write;
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::{AtomicU64, Ordering};
 
@@ -125,7 +125,7 @@ impl<T> Producer<T> {
         // SAFETY: the position is below the limit, so the cell is free and ours.
         cell.with_mut(|cell| unsafe { cell.write(MaybeUninit::new(value)) });
         // The consumer had this line last, and a store that misses holds up all those behind it.
-        prefetch(std::ptr::from_ref(cell).wrapping_byte_add(512));
+        prefetch_to_write(std::ptr::from_ref(cell).wrapping_byte_add(1024));
         self.end.position = position + 1;
         self.end
             .shared

@@ -21,7 +21,6 @@ type Batch = Vec<(u64, u64)>;
 type Batches = CapacityContainerBuilder<Batch>;
 type Sums = foldhash::HashMap<u64, u64>;
 
-const TUPLES_PER_EPOCH: usize = 8192;
 /// Timely has no back-pressure, so the source waits once it is this far ahead.
 const EPOCHS_IN_FLIGHT: u64 = 4;
 
@@ -69,8 +68,8 @@ fn sum(worker: &mut Worker) -> Sums {
 
     let share = keyed_sum::share(worker.index(), worker.peers());
     let mut batch = Vec::new();
-    for (epoch, first) in (1u64..).zip(share.clone().step_by(TUPLES_PER_EPOCH)) {
-        let ids = first..share.end.min(first + TUPLES_PER_EPOCH as u64);
+    for (epoch, first) in (1u64..).zip(share.clone().step_by(keyed_sum::BATCH)) {
+        let ids = first..share.end.min(first + keyed_sum::BATCH as u64);
         batch.extend(ids.map(|id| (id, keyed_sum::value(id))));
         tuples.send_batch(&mut batch);
         tuples.advance_to(epoch);
