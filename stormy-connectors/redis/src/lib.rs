@@ -28,6 +28,8 @@ pub mod bolts;
 mod client;
 mod connection;
 mod error;
+#[cfg(doctest)]
+mod misuse;
 mod settings;
 pub mod structures;
 mod value;
@@ -38,3 +40,7 @@ pub use crate::connection::Connection;
 pub use crate::error::Error;
 pub use crate::settings::Redis;
 pub use crate::value::{FromRedis, Number};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/redis.md")]
+mod manual {}

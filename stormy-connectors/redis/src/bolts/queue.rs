@@ -10,6 +10,11 @@ use super::template::{Template, Texts};
 use crate::client::{Batch, Client};
 use crate::error::describe;
 
+/// About how much memory the replies to one pipeline may take.
+const REPLY_BUDGET: usize = 4 << 20;
+/// The length of a pipeline before anything is known of its replies.
+const FIRST_LENGTH: usize = 32;
+
 /// Copies of two fields.
 pub(super) type Pair<A, B> = (<A as Field>::Owned, <B as Field>::Owned);
 
@@ -21,6 +26,8 @@ pub(super) struct Queue<T> {
     /// Those past `filling` are empty, and kept for their memory.
     batches: Vec<Batch>,
     filling: usize,
+    /// How many commands fit the reply budget, going by the latest replies.
+    length: usize,
     /// One for each tuple, or none at all.
     kept: Vec<(T, Held)>,
 }
@@ -44,6 +51,7 @@ impl<T> Queue<T> {
             texts: Texts::default(),
             batches: vec![Batch::default()],
             filling: 0,
+            length: FIRST_LENGTH,
             kept: Vec::new(),
         }
     }
@@ -83,7 +91,8 @@ impl<T> Queue<T> {
     }
 
     fn make_room(&mut self) {
-        if self.batches[self.filling].is_full() {
+        let batch = &self.batches[self.filling];
+        if batch.is_full() || batch.len() >= self.length {
             self.filling += 1;
             if self.filling == self.batches.len() {
                 self.batches.push(Batch::default());
@@ -98,6 +107,10 @@ impl<T> Queue<T> {
         let mut kept = self.kept.iter();
         for batch in &mut self.batches[..=self.filling] {
             let mut replies = client.run(batch, self.template.delivery)?;
+            if !replies.is_empty() {
+                let each = replies.iter().map(weight).sum::<usize>() / replies.len();
+                self.length = (REPLY_BUDGET / each).clamp(1, 2 * self.length);
+            }
             for (tuple, replies) in replies.chunks_mut(stride).enumerate() {
                 let kept = kept.next();
                 let error = match (replies.iter().find_map(refusal), kept) {
@@ -126,6 +139,15 @@ impl<T> Queue<T> {
         self.kept.drain(..).for_each(|(_, held)| held.ack());
         Ok(())
     }
+}
+
+fn weight(reply: &Value) -> usize {
+    size_of::<Value>()
+        + match reply {
+            Value::BulkString(bytes) => bytes.len(),
+            Value::Array(values) => values.iter().map(weight).sum(),
+            _ => 0,
+        }
 }
 
 fn refusal(reply: &Value) -> Option<String> {

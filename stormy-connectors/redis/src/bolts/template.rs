@@ -193,7 +193,13 @@ impl Texts {
     }
 
     pub fn add(&mut self, value: &impl Serialize) -> Result<&mut Self> {
-        value::write(value, &mut self.bytes)?;
+        if let Err(cause) = value::write(value, &mut self.bytes) {
+            let what = match self.ends.first() {
+                Some(&end) => format!("value for `{}`", self.bytes[..end.min(80)].escape_ascii()),
+                None => "key".into(),
+            };
+            return Err(format!("the {what} cannot be written: {cause}").into());
+        }
         self.ends.push(self.bytes.len());
         Ok(self)
     }
