@@ -6,7 +6,7 @@
 use std::num::NonZeroU32;
 
 use super::arena::{Arena, Kept};
-use crate::memory::{large_vec, prefetch};
+use super::buckets::Buckets;
 use crate::tuple::field::Field;
 
 const FIRST_SIZE: usize = 64;
@@ -24,7 +24,7 @@ pub(crate) struct Entry<F: Field, V> {
 
 /// Open addressing with linear probing. The number of buckets is a power of two.
 pub(crate) struct Table<F: Field, V> {
-    buckets: Box<[Option<Entry<F, V>>]>,
+    buckets: Buckets<Entry<F, V>>,
     len: usize,
     text: Arena,
 }
@@ -38,25 +38,16 @@ fn tagged(hash: u32) -> NonZeroU32 {
 impl<F: Field, V> Table<F, V> {
     pub fn new() -> Self {
         Self {
-            buckets: Self::empty(FIRST_SIZE),
+            buckets: Buckets::new(FIRST_SIZE),
             len: 0,
             text: Arena::default(),
         }
     }
 
-    fn empty(size: usize) -> Box<[Option<Entry<F, V>>]> {
-        let mut buckets = large_vec(size);
-        buckets.resize_with(size, || None);
-        buckets.into()
-    }
-
     #[inline(always)]
     pub fn prefetch(&self, hash: u32) {
-        prefetch(
-            self.buckets
-                .as_ptr()
-                .wrapping_add(hash as usize & (self.buckets.len() - 1)),
-        );
+        self.buckets
+            .prefetch(hash as usize & (self.buckets.len() - 1));
     }
 
     /// The bucket that holds the key, or the empty one where it would go.
@@ -91,7 +82,7 @@ impl<F: Field, V> Table<F, V> {
     #[inline(never)]
     fn insert<'k>(&mut self, hash: NonZeroU32, new: impl FnOnce() -> (F::Slot<'k>, V)) -> &mut V {
         let size = self.buckets.len();
-        let most = match size_of_val(&*self.buckets) {
+        let most = match size * size_of::<Entry<F, V>>() {
             ..TINY => size / 16,
             TINY..SMALL => size / 4,
             SMALL..MEDIUM => size / 2,
@@ -113,11 +104,8 @@ impl<F: Field, V> Table<F, V> {
     }
 
     fn grow(&mut self) {
-        let larger = Self::empty(2 * self.buckets.len());
-        for entry in std::mem::replace(&mut self.buckets, larger)
-            .into_iter()
-            .flatten()
-        {
+        let larger = Buckets::new(2 * self.buckets.len());
+        for entry in std::mem::replace(&mut self.buckets, larger).into_entries() {
             self.place(entry);
         }
     }
@@ -127,6 +115,6 @@ impl<F: Field, V> Table<F, V> {
     }
 
     pub fn entries(&mut self) -> impl Iterator<Item = &mut Entry<F, V>> {
-        self.buckets.iter_mut().flatten()
+        self.buckets.entries()
     }
 }

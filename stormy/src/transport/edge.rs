@@ -10,7 +10,7 @@ use crate::tracking::lineage::Anchor;
 use crate::tuple::field::Field;
 use crate::tuple::hash::{KeyHasher, Keying, Routing, WHOLE_KEY, key_hash, owner};
 use crate::tuple::matching::Projection;
-use crate::tuple::schema::{Row, Schema, Slots};
+use crate::tuple::schema::{Row, Schema, copy_row};
 
 /// A component does not know what it will be wired to, so it reaches each edge by one indirect call.
 /// Behind that call everything is compiled for the two schemas and the grouping.
@@ -76,8 +76,36 @@ impl<W: Wiring> Wired<W> {
         }
     }
 
+    /// Out of line, so that tuples with no text to copy take a path with no calls and few registers.
+    #[inline(never)]
+    fn deliver_long_text(&mut self, row: Row<'_, W::From>, anchor: &Anchor) {
+        self.deliver(row, anchor);
+    }
+
     #[inline(always)]
-    fn deliver(
+    fn deliver(&mut self, row: Row<'_, W::From>, anchor: &Anchor) {
+        let Self {
+            grouping,
+            hasher,
+            outbox,
+            ..
+        } = self;
+        W::Select::project(
+            row,
+            #[inline(always)]
+            |row| {
+                let target = grouping.target(&row, outbox.tasks(), *hasher);
+                W::Read::project(
+                    row,
+                    #[inline(always)]
+                    |row| Self::route(outbox, target, row, hasher, anchor),
+                );
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn route(
         outbox: &mut Outbox<Fields<W>>,
         target: Target<'_>,
         row: Row<'_, W::To>,
@@ -86,35 +114,6 @@ impl<W: Wiring> Wired<W> {
     ) {
         let weight = W::To::weight(&row);
         let slots = Fields::<W>::pack(W::To::into_fields(row));
-        if Fields::<W>::points(&slots) {
-            Self::route_long_text(outbox, target, slots, weight, hasher, anchor);
-        } else {
-            Self::route(outbox, target, slots, weight, hasher, anchor);
-        }
-    }
-
-    /// Out of line, so that tuples with no text to copy take a path with no calls and few registers.
-    #[inline(never)]
-    fn route_long_text(
-        outbox: &mut Outbox<Fields<W>>,
-        target: Target<'_>,
-        slots: Slots<'_, W::To>,
-        weight: usize,
-        hasher: &KeyHasher,
-        anchor: &Anchor,
-    ) {
-        Self::route(outbox, target, slots, weight, hasher, anchor);
-    }
-
-    #[inline(always)]
-    fn route(
-        outbox: &mut Outbox<Fields<W>>,
-        target: Target<'_>,
-        slots: Slots<'_, W::To>,
-        weight: usize,
-        hasher: &KeyHasher,
-        anchor: &Anchor,
-    ) {
         let hash_of = |part| key_hash::<W::To, W::Routing>(&slots, part, *hasher);
         let hash = if W::Routing::KEY.is_empty() {
             0
@@ -142,24 +141,17 @@ impl<W: Wiring> Wired<W> {
 
 impl<W: Wiring> Edge<W::From> for Wired<W> {
     fn send(&mut self, row: Row<'_, W::From>, anchor: &Anchor) {
-        let Self {
-            grouping,
-            hasher,
-            outbox,
-            ..
-        } = self;
-        W::Select::project(
-            row,
-            #[inline(always)]
-            |row| {
-                let target = grouping.target(&row, outbox.tasks(), *hasher);
-                W::Read::project(
-                    row,
-                    #[inline(always)]
-                    |row| Self::deliver(outbox, target, row, hasher, anchor),
-                );
-            },
-        );
+        let is_long = |row: Row<'_, W::To>| Fields::<W>::is_long(&W::To::into_fields(row));
+        // A copy of a row that owns nothing is free.
+        if !std::mem::needs_drop::<Row<'_, W::From>>()
+            && W::Select::project(copy_row::<W::From>(&row), |row| {
+                W::Read::project(row, is_long)
+            })
+        {
+            self.deliver_long_text(row, anchor);
+        } else {
+            self.deliver(row, anchor);
+        }
     }
 
     fn aim(&mut self, task: usize) {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::inspect::opaque_weight;
-use super::text::Text;
+use super::text::{INLINE, Text};
 
 /// A type that a tuple's field can have: `str`, `[u8]`, an `Option` of either, or any
 /// `Clone + Send + 'static` type.
@@ -44,10 +44,10 @@ pub trait Field: sealed::Sealed + 'static {
         0
     }
 
-    /// Whether the slot points at any text.
+    /// Whether it has text that does not fit in its slot.
     #[doc(hidden)]
     #[inline(always)]
-    fn points(_: &Self::Slot<'_>) -> bool {
+    fn is_long(_: &Self::Ref<'_>) -> bool {
         false
     }
 
@@ -184,8 +184,8 @@ macro_rules! text_field {
             }
 
             #[inline(always)]
-            fn points(slot: &Text<'_>) -> bool {
-                slot.outside().is_some()
+            fn is_long(value: &&$text) -> bool {
+                value.len() > INLINE
             }
 
             #[inline(always)]
@@ -248,8 +248,8 @@ impl<F: Field + ?Sized> Field for Optional<F> {
     }
 
     #[inline(always)]
-    fn points(slot: &Self::Slot<'_>) -> bool {
-        slot.as_ref().is_some_and(F::points)
+    fn is_long(value: &Self::Ref<'_>) -> bool {
+        value.as_ref().is_some_and(F::is_long)
     }
 
     #[inline(always)]
@@ -304,8 +304,8 @@ impl<Head: Field + ?Sized, Tail: Field> Field for Cons<Head, Tail> {
     }
 
     #[inline(always)]
-    fn points((head, tail): &Self::Slot<'_>) -> bool {
-        Head::points(head) || Tail::points(tail)
+    fn is_long((head, tail): &Self::Ref<'_>) -> bool {
+        Head::is_long(head) || Tail::is_long(tail)
     }
 
     #[inline(always)]

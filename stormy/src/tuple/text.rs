@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 /// The longest text that fits in the slot itself.
-const INLINE: usize = 15;
+pub(super) const INLINE: usize = 15;
 /// Set in `high` when the slot points at its text.
 const POINTS: u64 = 1 << 63;
 
@@ -24,28 +24,10 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
         let len = bytes.len();
-        let tag = (len as u64 & 15) << 56;
-        // Overlapping loads from both ends avoid a call to `memcpy`.
-        let (low, high) = if len < 4 {
-            let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
-            (
-                if len == 0 {
-                    0
-                } else {
-                    byte(0) | byte(len / 2) | byte(len - 1)
-                },
-                tag,
-            )
-        } else if len < 8 {
-            (
-                half_word(bytes, 0) | half_word(bytes, len - 4) << (8 * (len - 4)),
-                tag,
-            )
-        } else if len <= INLINE {
-            (
-                word(bytes, 0),
-                (word(bytes, len - 8) >> (8 * (INLINE - len))) >> 8 | tag,
-            )
+        let (low, high) = if len <= INLINE {
+            let (low, high) = padded(bytes);
+            // The mask shows the compiler that `POINTS` is clear.
+            (low, high & (u64::MAX >> 8) | (len as u64) << 56)
         } else {
             (
                 bytes.as_ptr().expose_provenance() as u64,
@@ -110,6 +92,63 @@ impl<'a> Text<'a> {
     }
 }
 
+/// Up to 15 bytes as two zero-padded words, with no branch on the length for the processor to mispredict.
+#[cfg(all(target_arch = "x86_64", not(miri)))]
+#[inline(always)]
+fn padded(bytes: &[u8]) -> (u64, u64) {
+    const PAGE: usize = 4096;
+    const MASKS: [u128; INLINE + 1] = {
+        let (mut masks, mut len) = ([0; INLINE + 1], 0);
+        while len <= INLINE {
+            masks[len] = (1 << (8 * len)) - 1;
+            len += 1;
+        }
+        masks
+    };
+    if bytes.is_empty() || bytes.as_ptr().addr() % PAGE > PAGE - 16 {
+        std::hint::cold_path();
+        return padded_piecewise(bytes);
+    }
+    let (low, high): (u64, u64);
+    // SAFETY: the 16 bytes are in the page of the first, which is readable. As in the C library's string
+    // functions, those past the end are read in assembly only, and masked before Rust sees them.
+    unsafe {
+        std::arch::asm!(
+            "mov {low}, [{text}]",
+            "mov {high}, [{text} + 8]",
+            "and {low}, [{mask}]",
+            "and {high}, [{mask} + 8]",
+            text = in(reg) bytes.as_ptr(),
+            mask = in(reg) &MASKS[bytes.len()],
+            low = out(reg) low,
+            high = out(reg) high,
+            options(nostack, readonly, pure),
+        );
+    }
+    (low, high)
+}
+
+#[cfg(not(all(target_arch = "x86_64", not(miri))))]
+use padded_piecewise as padded;
+
+/// Overlapping loads from both ends avoid a call to `memcpy`.
+#[inline(always)]
+fn padded_piecewise(bytes: &[u8]) -> (u64, u64) {
+    let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+    match bytes.len() {
+        0 => (0, 0),
+        len @ ..4 => (byte(0) | byte(len / 2) | byte(len - 1), 0),
+        len @ ..8 => (
+            half_word(bytes, 0) | half_word(bytes, len - 4) << (8 * (len - 4)),
+            0,
+        ),
+        len => (
+            word(bytes, 0),
+            (word(bytes, len - 8) >> (8 * (INLINE - len))) >> 8,
+        ),
+    }
+}
+
 #[inline(always)]
 pub(super) fn word(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"))
@@ -123,6 +162,18 @@ fn half_word(bytes: &[u8], at: usize) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn short_text_is_read_alike_at_every_place_in_a_page() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let memory: Vec<u8> = (0..if cfg!(miri) { 40 } else { 8300 })
+            .map(|_| random.u8(1..))
+            .collect();
+        for text in (1..=INLINE).flat_map(|len| memory.windows(len)) {
+            assert_eq!(padded(text), padded_piecewise(text));
+            assert_eq!(Text::new(text).as_bytes(), text);
+        }
+    }
 
     #[test]
     fn text_of_any_length_reads_back_and_compares_by_content() {

@@ -16,7 +16,7 @@ use crate::tuple::hash::KeyOf;
 use crate::tuple::schema::Schema;
 
 /// How many tuples ahead a bucket is fetched: enough to hide a trip to memory.
-const LOOKAHEAD: u64 = 12;
+const LOOKAHEAD: u64 = 32;
 
 impl<B: KeyedBolt> Runner<B> for kind::KeyedBolt {
     fn run(
