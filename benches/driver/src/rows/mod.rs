@@ -1,11 +1,12 @@
 //! Every row, in the order of the results. Each module holds the rows of one subject.
 
 mod executor;
+mod redis;
 mod word_count;
 
 use crate::row::Row;
 
-const SUBJECTS: &[&[Row]] = &[word_count::ROWS, executor::ROWS];
+const SUBJECTS: &[&[Row]] = &[word_count::ROWS, executor::ROWS, redis::ROWS];
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
     SUBJECTS.iter().copied().flatten()

@@ -1,3 +1,4 @@
 //! Runs each example as a process, against real servers.
 
 pub mod process;
+mod redis;
