@@ -1,0 +1,254 @@
+//! The librdkafka producer, which acks each tuple when the broker confirms its record.
+
+use std::task::Waker;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::message::{Message, OwnedMessage, Timestamp};
+use rdkafka::producer::{
+    BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer,
+};
+use stormy::{Context, Control, Error, Held, Result};
+
+use crate::Kafka;
+use crate::diagnostics::{Diagnostics, client_context};
+
+/// How often a blocked sink looks at whether the run has been aborted.
+const TICK: Duration = Duration::from_millis(50);
+
+const DEFAULTS: &[(&str, &str)] = &[
+    ("enable.idempotence", "true"),
+    // Java's partitioning.
+    ("partitioner", "murmur2_random"),
+    ("queue.buffering.max.kbytes", "65536"),
+];
+
+const RESERVED: &[(&str, &str)] = &[
+    (
+        "delivery.report.only.error",
+        "tuples are acked by their delivery reports",
+    ),
+    (
+        "transactional.id",
+        "the sink does not write in transactions",
+    ),
+];
+
+pub(super) type Outgoing<'a> = BaseRecord<'a, [u8], [u8], Box<Held>>;
+
+pub(super) struct Producer {
+    kafka: Kafka,
+    client: ThreadedProducer<Reports>,
+    control: Control,
+    sent: u64,
+}
+
+/// A record that the broker refused.
+pub(super) struct Refusal {
+    pub record: OwnedMessage,
+    pub error: KafkaError,
+    pub tuple: Held,
+}
+
+struct Reports {
+    diagnostics: Diagnostics,
+    tally: Mutex<Tally>,
+    progress: Condvar,
+    task: Waker,
+}
+
+#[derive(Default)]
+struct Tally {
+    reported: u64,
+    /// The count of reports at which the blocked sink wants waking.
+    awaited: u64,
+    refusals: Vec<Refusal>,
+}
+
+client_context!(Reports);
+
+impl ProducerContext for Reports {
+    type DeliveryOpaque = Box<Held>;
+
+    fn delivery(&self, outcome: &DeliveryResult<'_>, tuple: Box<Held>) {
+        let mut tally = self.tally.lock();
+        match outcome {
+            Ok(_) => tuple.ack(),
+            Err((error, record)) => {
+                tally.refusals.push(Refusal {
+                    record: record.detach(),
+                    error: error.clone(),
+                    tuple: *tuple,
+                });
+                tally.awaited = tally.reported + 1;
+                self.task.wake_by_ref();
+            }
+        }
+        tally.reported += 1;
+        if tally.reported == tally.awaited {
+            self.progress.notify_one();
+        }
+    }
+}
+
+impl Producer {
+    pub fn connect(kafka: &Kafka, context: &Context) -> Result<Self> {
+        if matches!(kafka.setting("acks"), Some("0")) {
+            return Err(
+                "the Kafka setting acks cannot be 0: tuples would be acked before delivery".into(),
+            );
+        }
+        // Retrying in place for this long keeps an outage from replaying tuples.
+        let limit = kafka
+            .outage_limit
+            .as_millis()
+            .clamp(10, i32::MAX as u128)
+            .to_string();
+        let defaults = [DEFAULTS, &[("message.timeout.ms", &limit)]].concat();
+        let reports = Reports {
+            diagnostics: Diagnostics::default(),
+            tally: Mutex::default(),
+            progress: Condvar::new(),
+            task: context.waker(),
+        };
+        let client = kafka.client(&kafka.config(&defaults, RESERVED)?, reports)?;
+        kafka.check()?;
+        Ok(Self {
+            kafka: kafka.clone(),
+            client,
+            control: context.control(),
+            sent: 0,
+        })
+    }
+
+    /// Queues the record, waiting while the queue is full. Whatever goes wrong shows in
+    /// [`refusals`](Self::refusals), since an error from `execute` would count as the tuple's fault.
+    #[inline]
+    pub fn send(&mut self, mut record: Outgoing<'_>) {
+        while let Err((error, unsent)) = self.client.send(record) {
+            if error.rdkafka_error_code() != Some(Code::QueueFull) || self.await_room().is_err() {
+                return self.refuse(unsent, error);
+            }
+            record = unsent;
+        }
+        self.sent += 1;
+    }
+
+    #[cold]
+    pub fn refuse(&self, record: Outgoing<'_>, error: KafkaError) {
+        let (key, value) = (record.key.map(Vec::from), record.payload.map(Vec::from));
+        let copy = OwnedMessage::new(
+            value,
+            key,
+            record.topic.to_owned(),
+            Timestamp::NotAvailable,
+            -1,
+            -1,
+            None,
+        );
+        let refusal = Refusal {
+            record: copy,
+            error,
+            tuple: *record.delivery_opaque,
+        };
+        self.client.context().tally.lock().refusals.push(refusal);
+    }
+
+    /// Waits for the report of every record.
+    pub fn flush(&self) -> Result<()> {
+        self.await_reports(self.sent)
+    }
+
+    /// The records that were refused since the last call.
+    ///
+    /// # Errors
+    ///
+    /// If the fault is the cluster's, or there are some and they are not `expected`. Their tuples
+    /// then stay held, so that this error is the one that ends the run.
+    pub fn refusals(&self, expected: bool) -> Result<Vec<Refusal>> {
+        let mut tally = self.client.context().tally.lock();
+        self.check(&tally)?;
+        if let (false, Some(Refusal { record, error, .. })) = (expected, tally.refusals.first()) {
+            let (kafka, topic) = (&self.kafka, record.topic());
+            return Err(format!(
+                "{kafka} does not take a record for topic {topic:?}: {error}. To go on past such records, wire the sink's `rejected`"
+            )
+            .into());
+        }
+        Ok(std::mem::take(&mut tally.refusals))
+    }
+
+    fn await_room(&self) -> Result<()> {
+        let queued = self.sent - self.client.context().tally.lock().reported;
+        self.await_reports(self.sent - queued * 3 / 4)?;
+        // A record takes up room until just after its report.
+        std::thread::yield_now();
+        Ok(())
+    }
+
+    fn await_reports(&self, count: u64) -> Result<()> {
+        let Reports {
+            tally, progress, ..
+        } = &**self.client.context();
+        let mut tally = tally.lock();
+        while tally.reported < count {
+            self.check(&tally)?;
+            if self.control.is_aborted() {
+                return Err(format!(
+                    "the run ended with records not yet confirmed by {}",
+                    self.kafka
+                )
+                .into());
+            }
+            tally.awaited = count;
+            progress.wait_for(&mut tally, TICK);
+        }
+        Ok(())
+    }
+
+    fn check(&self, tally: &Tally) -> Result<()> {
+        tally
+            .refusals
+            .iter()
+            .find_map(|refusal| self.breakdown(&refusal.error))
+            .map_or(Ok(()), Err)
+    }
+
+    /// The error to end the run with, unless `error` is about one record or its topic.
+    fn breakdown(&self, error: &KafkaError) -> Option<Error> {
+        let kafka = &self.kafka;
+        let fault = match error.rdkafka_error_code()? {
+            Code::MessageSizeTooLarge
+            | Code::MessageBatchTooLarge
+            | Code::InvalidRecord
+            | Code::InvalidDifferentRecord
+            | Code::InvalidTimestamp
+            | Code::InvalidTopic
+            | Code::UnknownTopic
+            | Code::UnknownTopicOrPartition
+            | Code::TopicAuthorizationFailed => return None,
+            Code::MessageTimedOut => {
+                let cause = self
+                    .client
+                    .context()
+                    .diagnostics
+                    .cause()
+                    .unwrap_or_else(|| error.to_string());
+                format!(
+                    "{kafka} could not be written to for over {:?}: {cause}",
+                    kafka.outage_limit
+                )
+            }
+            _ => {
+                let cause = self
+                    .client
+                    .client()
+                    .fatal_error()
+                    .map_or_else(|| error.to_string(), |fatal| fatal.1);
+                format!("cannot write to {kafka}: {cause}")
+            }
+        };
+        Some(fault.into())
+    }
+}

@@ -1,0 +1,122 @@
+//! What all the sinks share: turning fields into a record, and dealing with refusals.
+
+use rdkafka::Message;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use serde::Serialize;
+use stormy::{Context, Held, Result, write_plain};
+
+use super::producer::{Outgoing, Producer, Refusal};
+use crate::{Headers, Kafka, topic};
+
+/// The topic, key and value of a refused record, and why it was refused.
+type Rejected<'a> = (&'a str, Option<&'a [u8]>, Option<&'a [u8]>, &'a str);
+
+pub(super) struct Writer {
+    kafka: Kafka,
+    /// `None` if each tuple names its own.
+    topic: Option<String>,
+    producer: Option<Producer>,
+    key: Vec<u8>,
+    value: Vec<u8>,
+}
+
+/// The fields of a tuple that make up its record.
+pub(super) struct Parts<'a, K, V> {
+    pub topic: Option<&'a str>,
+    pub key: K,
+    pub value: V,
+    pub headers: Option<&'a Headers>,
+}
+
+impl Writer {
+    pub fn new(kafka: &Kafka, topic: Option<&str>) -> Self {
+        Self {
+            kafka: kafka.clone(),
+            topic: topic.map(str::to_owned),
+            producer: None,
+            key: Vec::new(),
+            value: Vec::new(),
+        }
+    }
+
+    pub fn open(&mut self, context: &Context) -> Result<()> {
+        self.topic.as_deref().map_or(Ok(()), topic::validate)?;
+        self.producer = Some(Producer::connect(&self.kafka, context)?);
+        Ok(())
+    }
+
+    /// Fails only if a field cannot be serialized, and then does not `hold` the tuple.
+    #[inline]
+    pub fn write(
+        &mut self,
+        parts: Parts<'_, impl Serialize, impl Serialize>,
+        hold: impl FnOnce() -> Held,
+    ) -> Result<()> {
+        let producer = self.producer.as_mut().expect("the sink is prepared");
+        let record = Outgoing {
+            topic: parts
+                .topic
+                .or(self.topic.as_deref())
+                .expect("a topic in the sink or the tuple"),
+            partition: None,
+            key: encode(&parts.key, &mut self.key)?,
+            payload: encode(&parts.value, &mut self.value)?,
+            timestamp: None,
+            headers: parts.headers.and_then(Headers::to_native),
+            delivery_opaque: Box::new(hold()),
+        };
+        // librdkafka would cut such a name short, or keep asking the brokers for it.
+        if parts
+            .topic
+            .is_some_and(|name| topic::validate(name).is_err())
+        {
+            producer.refuse(
+                record,
+                KafkaError::MessageProduction(RDKafkaErrorCode::InvalidTopic),
+            );
+        } else {
+            producer.send(record);
+        }
+        Ok(())
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.producer().flush()
+    }
+
+    /// Hands each refused record and its tuple to `reject`, if the stream for them is `wired`.
+    pub fn report(&self, wired: bool, mut reject: impl FnMut(Rejected<'_>, &Held)) -> Result<()> {
+        for Refusal {
+            record,
+            error,
+            tuple,
+        } in self.producer().refusals(wired)?
+        {
+            let error = &error.to_string();
+            reject(
+                (record.topic(), record.key(), record.payload(), error),
+                &tuple,
+            );
+            tuple.ack();
+        }
+        Ok(())
+    }
+
+    pub fn close(&mut self) {
+        self.producer = None;
+    }
+
+    fn producer(&self) -> &Producer {
+        self.producer.as_ref().expect("the sink is prepared")
+    }
+}
+
+/// The field as plain text in `buffer`, or `None` for a null.
+#[inline]
+fn encode<'a>(field: &impl Serialize, buffer: &'a mut Vec<u8>) -> Result<Option<&'a [u8]>> {
+    buffer.clear();
+    write_plain(field, buffer)?;
+    // Plain text shows a null and an empty string alike.
+    let is_null = buffer.is_empty() && serde_json::to_value(field)?.is_null();
+    Ok((!is_null).then_some(buffer))
+}

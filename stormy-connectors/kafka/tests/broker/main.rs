@@ -1,0 +1,11 @@
+//! The connector against a real broker.
+
+mod acking;
+mod decoding;
+mod group;
+mod outage;
+mod positions;
+mod secure;
+mod settings;
+mod sink;
+mod support;
