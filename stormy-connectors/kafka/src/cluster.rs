@@ -61,6 +61,12 @@ impl Kafka {
         }
     }
 
+    /// Like [`new`](Self::new) and then [`check`](Self::check), for a cluster without TLS or SASL.
+    pub fn connect(brokers: &str) -> Result<Self> {
+        let kafka = Self::new(brokers);
+        kafka.check().map(|()| kafka)
+    }
+
     /// Connects with TLS, trusting the system's certificate authorities.
     pub fn tls(mut self) -> Self {
         self.tls = true;

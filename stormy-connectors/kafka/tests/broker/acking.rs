@@ -59,7 +59,7 @@ fn commits_pass_the_gaps_that_compaction_leaves() {
         ("segment.ms", "1"),
     ];
     let topic = Topic::create(
-        &stormy_test_servers::shared("KAFKA_BROKERS"),
+        &brokers(),
         &unique("compacted"),
         1,
         &settings,

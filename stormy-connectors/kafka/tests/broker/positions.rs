@@ -116,7 +116,7 @@ fn a_replay_reads_all_that_the_group_ever_read_or_refuses() {
 #[test]
 fn a_pattern_matches_whole_names_and_finds_new_topics() {
     let (brokers, stem) = (
-        stormy_test_servers::shared("KAFKA_BROKERS"),
+        brokers(),
         unique("pattern"),
     );
     let fill = |suffix: &str, value: &str| {
@@ -134,7 +134,7 @@ fn a_pattern_matches_whole_names_and_finds_new_topics() {
 
 #[test]
 fn a_missing_topic_is_waited_for_up_to_the_outage_limit() {
-    let (brokers, name) = (stormy_test_servers::shared("KAFKA_BROKERS"), unique("late"));
+    let (brokers, name) = (brokers(), unique("late"));
     let kafka = Kafka::new(&brokers);
     let mut patient = Run::acking(kafka.subscribe(&name, [&name]));
 

@@ -7,7 +7,7 @@ use stormy_kafka::Kafka;
 use crate::support::*;
 
 fn kafka() -> Kafka {
-    Kafka::new(stormy_test_servers::shared("KAFKA_BROKERS"))
+    Kafka::new(brokers())
 }
 
 fn sink_refusal(kafka: &Kafka, topic: &str) -> String {
@@ -65,7 +65,7 @@ fn bad_names_are_refused() {
 fn a_misplaced_secret_is_not_repeated() {
     let misspelt = refusal(kafka().set("sasl.pasword", "hunter2").subscribe("g", ["t"]));
     assert_says(&misspelt, &["sasl.pasword"]);
-    let in_address = Kafka::new("me:hunter2@127.0.0.1:1");
+    let in_address = Kafka::new(format!("me:hunter2@{}", brokers()));
     let shown = format!(
         "{misspelt} {in_address} {in_address:?} {}",
         in_address.check().unwrap_err()

@@ -8,6 +8,10 @@ use stormy::{Handle, Report, RunError};
 use stormy_kafka::{Kafka, Subscription};
 use stormy_test_kafka::{Topic, eventually};
 
+pub fn brokers() -> String {
+    stormy_test_servers::shared("KAFKA_BROKERS")
+}
+
 pub fn subscribe(topic: &Topic) -> Subscription {
     subscribe_on(&Kafka::new(&topic.brokers), topic)
 }
