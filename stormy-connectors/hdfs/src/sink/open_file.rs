@@ -1,0 +1,84 @@
+//! One file in progress, and the records in it that are not yet safe.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
+
+use stormy::Result;
+
+use super::publisher::Synced;
+use super::syncer::{Site, Syncer};
+
+/// The most room that is set aside for a batch before it is needed.
+const RESERVE_LIMIT: usize = 1 << 20;
+
+/// Records wait in memory until they are synced, so that a failure can be met with a new file.
+pub(super) struct OpenFile<R> {
+    syncer: Syncer,
+    records: Vec<u8>,
+    /// One for each record that is being synced, and then for each in `records`.
+    receipts: VecDeque<R>,
+    syncing: VecDeque<Batch>,
+    /// The size of all its records.
+    pub len: u64,
+    pub opened: Instant,
+    /// When it was last written to, as a count of the task's records.
+    pub last_used: u64,
+}
+
+struct Batch {
+    records: usize,
+    bytes: usize,
+}
+
+impl<R> OpenFile<R> {
+    pub fn new(site: &Arc<Site>, partition: &str) -> io::Result<Self> {
+        Ok(Self {
+            syncer: Syncer::spawn(site.clone(), partition.to_owned())?,
+            records: Vec::new(),
+            receipts: VecDeque::new(),
+            syncing: VecDeque::new(),
+            len: 0,
+            opened: Instant::now(),
+            last_used: 0,
+        })
+    }
+
+    #[inline]
+    pub fn append(&mut self, record: &[u8], receipt: R) {
+        self.records.extend_from_slice(record);
+        self.receipts.push_back(receipt);
+        self.len += record.len() as u64;
+    }
+
+    pub fn bytes_syncing(&self) -> usize {
+        self.syncing.iter().map(|batch| batch.bytes).sum()
+    }
+
+    pub fn start_sync(&mut self) {
+        let started: usize = self.syncing.iter().map(|batch| batch.records).sum();
+        let (records, bytes) = (self.receipts.len() - started, self.records.len());
+        if records > 0 {
+            let next = Vec::with_capacity((bytes + bytes / 8).min(RESERVE_LIMIT));
+            self.syncer
+                .start(std::mem::replace(&mut self.records, next).into());
+            self.syncing.push_back(Batch { records, bytes });
+        }
+    }
+
+    /// Acks the records that are on disk, or with `wait` all whose sync has started.
+    pub fn ack_synced(&mut self, wait: bool, ack: fn(R)) -> Result<()> {
+        while let Some(batch) = self.syncing.front()
+            && self.syncer.next_is_synced(wait)?
+        {
+            self.receipts.drain(..batch.records).for_each(ack);
+            self.syncing.pop_front();
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Option<Synced> {
+        self.syncer.finish()
+    }
+}

@@ -1,0 +1,270 @@
+//! The spout that reads a directory.
+
+mod claim;
+mod inbox;
+mod lines;
+mod reader;
+mod reading;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use encoding_rs::Encoding;
+use stormy::FailureKind;
+use stormy::prelude::*;
+
+use self::inbox::Inbox;
+use self::lines::Line;
+pub use self::reader::LineId;
+use self::reader::{Reader, Step};
+use crate::Directory;
+use crate::outage::Outage;
+use crate::task::Task;
+
+const FIRST_RETRY: Duration = Duration::from_millis(10);
+const LONGEST_RETRY: Duration = Duration::from_secs(10);
+
+/// Emits the lines of the text files that arrive in a directory, on HDFS or the local disk, and
+/// moves each file to an archive once all its lines are acked.
+///
+/// Each tuple has the `line`, the name of its `file`, and its `number` there, counting from 1.
+/// Blank lines are left out. The position in a file is saved every second and at a stop, and the
+/// next run goes on from there.
+///
+/// A line that is not text, or that has run out of [retries](Self::retries), goes to the stream
+/// `rejected`. If that is not wired, it ends the run with an error that names it.
+///
+/// Subfolders are left alone, as are files whose names start with `.` or `_`, or end in `.tmp`,
+/// `.part`, `.filepart`, `.crdownload`, `._COPYING_`, `.inprogress` or `.ignore`.
+#[spout(
+    output(line: str, file: str, number: u64),
+    stream(rejected(bytes: [u8], file: str, number: u64, reason: str)),
+    id = LineId
+)]
+pub struct HdfsSpout {
+    directory: Directory,
+    archive: String,
+    settle: Duration,
+    encoding: Option<String>,
+    retries: u32,
+    until_empty: bool,
+    running: Option<Running>,
+}
+
+struct Running {
+    reader: Reader,
+    replays: BTreeSet<(Instant, LineId)>,
+    outage: Outage,
+    paused_until: Option<Instant>,
+}
+
+impl HdfsSpout {
+    /// Reads `directory`, which must exist. Several tasks share out its files by name.
+    pub fn new(directory: impl Into<Directory>) -> Self {
+        Self {
+            directory: directory.into(),
+            archive: "_archive".into(),
+            settle: Duration::from_secs(3),
+            encoding: None,
+            retries: 10,
+            until_empty: false,
+            running: None,
+        }
+    }
+
+    /// Moves finished files to this folder on the same file system: a URL, an absolute path, or a
+    /// path relative to the spout's directory. The default is `_archive`.
+    #[must_use]
+    pub fn archive_to(mut self, folder: impl Into<String>) -> Self {
+        self.archive = folder.into();
+        self
+    }
+
+    /// How long a file must stay unchanged before it is read. The default is three seconds. Zero
+    /// suits files that are renamed into place whole, as an [`HdfsSink`](crate::HdfsSink)'s are.
+    #[must_use]
+    pub fn settle(mut self, time: Duration) -> Self {
+        self.settle = time;
+        self
+    }
+
+    /// Decodes files that have no byte order mark from this encoding, such as `"windows-1252"` or
+    /// `"utf-16le"`, instead of UTF-8.
+    #[must_use]
+    pub fn encoding(mut self, label: impl Into<String>) -> Self {
+        self.encoding = Some(label.into());
+        self
+    }
+
+    /// How often a failed line is emitted again, after pauses that double from 10 ms up to 10 s.
+    /// The default is 10.
+    #[must_use]
+    pub fn retries(mut self, retries: u32) -> Self {
+        self.retries = retries;
+        self
+    }
+
+    /// Ends the input once the directory has no more to read, instead of waiting for files.
+    #[must_use]
+    pub fn until_empty(mut self) -> Self {
+        self.until_empty = true;
+        self
+    }
+
+    fn running(&mut self) -> &mut Running {
+        self.running.as_mut().expect("`open` has run")
+    }
+
+    fn emit(&mut self, id: LineId, out: &mut Output<Self>) -> Result<()> {
+        let Some((file, pending)) = self
+            .running()
+            .reader
+            .file(id)
+            .and_then(|it| it.pending(id.number))
+        else {
+            return Ok(());
+        };
+        match &pending.line {
+            Line::Text(line) => out.emit_tracked(id, (&**line, file, id.number)),
+            Line::Bad { bytes, reason } if out.rejected.is_wired() => {
+                out.tracked(id)
+                    .rejected
+                    .emit((&**bytes, file, id.number, &**reason));
+            }
+            Line::Bad { reason, .. } => {
+                let problem = format!("line {} of {file}: {reason}", id.number);
+                return Err(format!(
+                    "{problem}. The file is in a `.reading-*` folder of {}; mend it there, or wire the `rejected` stream",
+                    self.directory
+                )
+                .into());
+            }
+            Line::Settled => {}
+        }
+        Ok(())
+    }
+}
+
+impl Spout for HdfsSpout {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        let location = self.directory.location()?;
+        let archive = location.resolve(&self.archive)?;
+        if archive == location.path {
+            return Err(format!(
+                "{location} cannot be its own archive, or its files would be read for ever"
+            )
+            .into());
+        }
+        let encoding = self.encoding.as_ref().map(|label| {
+            Encoding::for_label_no_replacement(label.as_bytes())
+                .ok_or_else(|| format!("there is no encoding called {label:?}"))
+        });
+        let encoding = encoding.transpose()?;
+        let store = self.directory.connect()?;
+        if store.stat(&location.path)?.is_none() {
+            return Err(format!("{location} does not exist").into());
+        }
+        let inbox = Inbox::new(location.path.clone(), Task::of(context), self.settle);
+        self.running = Some(Running {
+            reader: Reader::new(store, inbox, archive, encoding),
+            replays: BTreeSet::new(),
+            outage: Outage::in_run(&self.directory, context),
+            paused_until: None,
+        });
+        Ok(())
+    }
+
+    fn next_tuple(&mut self, out: &mut Output<Self>) -> Result<Next> {
+        let Running {
+            reader,
+            replays,
+            outage,
+            paused_until,
+            ..
+        } = self.running();
+        if let Some(&(due, id)) = replays.first()
+            && due <= Instant::now()
+        {
+            replays.pop_first();
+            return self.emit(id, out).map(|()| Next::More);
+        }
+        if paused_until.is_some_and(|until| Instant::now() < until) {
+            return Ok(Next::Idle);
+        }
+        *paused_until = None;
+        let replaying = !replays.is_empty();
+        match reader.step() {
+            Ok(Step::Again) => Ok(Next::More),
+            Ok(Step::Line(id)) => {
+                outage.end();
+                self.emit(id, out).map(|()| Next::More)
+            }
+            Ok(step) => {
+                outage.end();
+                let done = matches!(step, Step::Drained) && !replaying && self.until_empty;
+                Ok(if done { Next::Done } else { Next::Idle })
+            }
+            Err(error) => {
+                *paused_until = Some(Instant::now() + outage.tolerate(error)?);
+                Ok(Next::Idle)
+            }
+        }
+    }
+
+    fn ack(&mut self, id: LineId) -> Result<()> {
+        if let Some(file) = self.running().reader.file(id) {
+            file.ack(id.number);
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, id: LineId, cause: &Failure) -> Result<()> {
+        let retries = self.retries;
+        let Running {
+            reader, replays, ..
+        } = self.running();
+        let Some((file, pending)) = reader.file(id).and_then(|it| it.pending(id.number)) else {
+            return Ok(());
+        };
+        if cause.kind() == FailureKind::Aborted {
+            return Ok(());
+        }
+        let pause = FIRST_RETRY
+            .saturating_mul(2u32.saturating_pow(pending.failures))
+            .min(LONGEST_RETRY);
+        if pending.failures < retries {
+            pending.failures += 1;
+            replays.insert((Instant::now() + pause, id));
+            return Ok(());
+        }
+        let Line::Text(text) = &pending.line else {
+            return Err(format!(
+                "line {} of {file} failed on the `rejected` stream too: {cause}",
+                id.number
+            )
+            .into());
+        };
+        let reason = format!("it failed {} times: {cause}", u64::from(retries) + 1);
+        pending.line = Line::Bad {
+            bytes: text.as_bytes().into(),
+            reason: reason.into(),
+        };
+        pending.failures = 0;
+        replays.insert((Instant::now(), id));
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        let Some(Running {
+            mut reader,
+            mut outage,
+            ..
+        }) = self.running.take()
+        else {
+            return Ok(());
+        };
+        outage.ride_out(|| reader.tidy(true))
+    }
+}

@@ -1,0 +1,130 @@
+//! One claimed file, and those of its lines that are not yet acked.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::Path;
+
+use encoding_rs::Encoding;
+
+use super::claim::Claim;
+use super::lines::{Line, Lines};
+use crate::store::{Store, found};
+
+pub(super) struct Reading {
+    pub claim: Claim,
+    pub name: String,
+    encoding: Option<&'static Encoding>,
+    /// `None` before the first read and after a failed one.
+    lines: Option<Lines>,
+    /// The file's length when it was last opened.
+    len: u64,
+    pub at_end: bool,
+    /// Every line up to this one is acked.
+    done: u64,
+    /// The lines after `done` that have been read.
+    window: VecDeque<Pending>,
+    pub pending_bytes: usize,
+}
+
+pub(super) struct Pending {
+    pub line: Line,
+    pub failures: u32,
+}
+
+impl Reading {
+    pub fn new(claim: Claim, encoding: Option<&'static Encoding>) -> Self {
+        Self {
+            name: claim.name.to_string_lossy().into_owned(),
+            done: claim.lines_done(),
+            claim,
+            encoding,
+            lines: None,
+            len: 0,
+            at_end: false,
+            window: VecDeque::new(),
+            pending_bytes: 0,
+        }
+    }
+
+    pub fn pending_lines(&self) -> usize {
+        self.window.len()
+    }
+
+    /// Reads a line, and gives its number unless it is blank or the file has ended.
+    pub fn read(&mut self, store: &dyn Store) -> io::Result<Option<u64>> {
+        let number = self.done + self.window.len() as u64 + 1;
+        if self.lines.is_none() {
+            self.lines = found(self.open(store, number - 1))?;
+        }
+        let read = self.lines.as_mut().map_or(Ok(None), Lines::next);
+        let Some(line) = read.inspect_err(|_| self.lines = None)? else {
+            self.at_end = true;
+            return Ok(None);
+        };
+        let blank = line == Line::Settled;
+        self.pending_bytes += line.len();
+        self.window.push_back(Pending { line, failures: 0 });
+        if blank {
+            self.ack(number);
+        }
+        Ok((!blank).then_some(number))
+    }
+
+    fn open(&mut self, store: &dyn Store, skip: u64) -> io::Result<Lines> {
+        self.claim.settle(store)?;
+        let path = self.claim.path();
+        let len = store.stat(&path)?.ok_or(io::ErrorKind::NotFound)?.len;
+        let mut lines = Lines::new(store.open(&path)?, len, self.encoding);
+        lines.skip(skip)?;
+        self.len = len;
+        Ok(lines)
+    }
+
+    pub fn pending(&mut self, number: u64) -> Option<(&str, &mut Pending)> {
+        let index = usize::try_from(number.checked_sub(self.done + 1)?).ok()?;
+        Some((&self.name, self.window.get_mut(index)?))
+    }
+
+    pub fn ack(&mut self, number: u64) {
+        let Some((_, pending)) = self.pending(number) else {
+            return;
+        };
+        self.pending_bytes -= std::mem::replace(&mut pending.line, Line::Settled).len();
+        while self
+            .window
+            .pop_front_if(|pending| pending.line == Line::Settled)
+            .is_some()
+        {
+            self.done += 1;
+        }
+    }
+
+    /// Records the position. False if another process has taken the file over.
+    pub fn save(&mut self, store: &dyn Store) -> io::Result<bool> {
+        let shows_life = !store.presume_dead_after().is_zero();
+        if shows_life || self.done != self.claim.lines_done() {
+            self.claim.save(store, self.done)
+        } else {
+            self.claim.settle(store)
+        }
+    }
+
+    /// Archives the file if all of it is acked, and says whether this task is done with it.
+    pub fn archive_if_done(&mut self, store: &dyn Store, archive: &Path) -> io::Result<bool> {
+        if !self.at_end || !self.window.is_empty() {
+            return Ok(false);
+        }
+        self.claim.settle(store)?;
+        match (store.stat(&self.claim.path())?, &self.lines) {
+            (None, _) => self.claim.release(store)?,
+            (Some(file), Some(_)) if file.len == self.len => self.claim.archive(store, archive)?,
+            // Its writer had only paused. What seemed to be the last line may have been part of one.
+            (Some(_), lines) => {
+                self.done -= u64::from(lines.as_ref().is_some_and(|lines| lines.unterminated));
+                (self.lines, self.at_end) = (None, false);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,33 @@
+//! A task's identity, as it appears in the names of its files.
+
+use std::hash::{BuildHasher, RandomState};
+
+use stormy::Context;
+
+#[derive(Clone)]
+pub(crate) struct Task {
+    pub component: String,
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Task {
+    pub fn of(context: &Context) -> Self {
+        Self {
+            component: context.component().to_owned(),
+            index: context.task_index(),
+            count: context.task_count(),
+        }
+    }
+
+    /// Whether this task takes over what task `earlier` of another run left, which may have
+    /// had more tasks than this one.
+    pub fn inherits_from(&self, earlier: usize) -> bool {
+        earlier % self.count == self.index
+    }
+}
+
+/// Twelve random hex digits, seeded by the operating system.
+pub(crate) fn nonce() -> String {
+    format!("{:012x}", RandomState::new().hash_one(()) >> 16)
+}
