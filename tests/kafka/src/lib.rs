@@ -1,6 +1,7 @@
 //! Fills and inspects Kafka topics for tests. It uses rdkafka alone, so that stormy-kafka is
 //! never checked against itself. Everything here panics on failure.
 
+use std::net::{TcpListener, TcpStream};
 use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -32,6 +33,25 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     while !condition() {
         assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
         thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A loopback port that refuses connections, and that nothing else can take while this lives.
+pub struct ClosedPort {
+    /// As `host:port`.
+    pub address: String,
+    _connection: (TcpListener, TcpStream),
+}
+
+impl ClosedPort {
+    /// Takes the near end of a connection, whose port is in use but not listening.
+    pub fn reserve() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        Self {
+            address: stream.local_addr().unwrap().to_string(),
+            _connection: (listener, stream),
+        }
     }
 }
 

@@ -28,8 +28,13 @@ fn a_new_group_starts_from_the_earliest_record() {
 
 #[test]
 fn a_broker_that_is_down_is_named_with_a_way_to_start_one() {
-    let port = ClosedPort::new();
-    let error = Example::start("kafka_echo", &["--brokers", &port.address]).wait().failure();
-    assert!(error.contains(&format!("cannot connect to Kafka at {}", port.address)), "{error}");
+    let port = ClosedPort::reserve();
+    let error = Example::start("kafka_echo", &["--brokers", &port.address])
+        .wait()
+        .failure();
+    assert!(
+        error.contains(&format!("cannot connect to Kafka at {}", port.address)),
+        "{error}"
+    );
     assert!(error.contains("scripts/services up kafka"), "{error}");
 }

@@ -1,4 +1,6 @@
 //! Runs each example as a process, against real servers.
 
+mod kafka_echo;
+mod kafka_word_count;
 pub mod process;
 mod redis;
