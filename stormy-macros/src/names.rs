@@ -1,7 +1,19 @@
-//! Names: hashing them, listing them, and suggesting the one that was meant.
+//! Names: reading them, hashing them, listing them, and suggesting the one that was meant.
 
 use proc_macro2::{Ident, Literal, Span};
 use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+
+/// Reads a name. Storm's are strings, so one in quotes gets a message of its own.
+pub fn parse(input: ParseStream) -> syn::Result<Ident> {
+    match input.parse::<Option<syn::LitStr>>()? {
+        Some(quoted) => Err(syn::Error::new(
+            quoted.span(),
+            format!("write the name `{}` without quotes", quoted.value()),
+        )),
+        None => input.parse(),
+    }
+}
 
 /// The name as the user thinks of it, without `r#`.
 pub fn text(name: &Ident) -> String {

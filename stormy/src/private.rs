@@ -2,7 +2,9 @@
 
 pub use crate::component::declared::{DeclaredOutput, Launch, NoId, kind};
 pub use crate::topology::builder::{AsBolt, AsSpout, Graph, Instances};
-pub use crate::topology::checks::{Allows, By, Label, Scatter, allows, type_of};
+pub use crate::topology::checks::{
+    Allows, By, Label, Scatter, Unless, allows, bolt, has_output, runs, spout, type_of,
+};
 pub use crate::transport::stream::{AnyStream, Streams};
 pub use crate::tuple::field::{Cons, Slot};
 pub use crate::tuple::hash::{

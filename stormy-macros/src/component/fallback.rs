@@ -1,26 +1,28 @@
 //! What a faulty attribute expands to, so that it gives one error and no more.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-use syn::DeriveInput;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+use syn::{DeriveInput, Error, parse_quote};
 
 use super::Role;
 
-/// Declares the component with the error in place of every type. The compiler shows equal errors once,
-/// and keeps quiet about all that depends on a type with an error.
-pub(super) fn generate(role: Role, item: &DeriveInput, error: &syn::Error) -> TokenStream {
-    let (name, error) = (&item.ident, error.to_compile_error());
+/// Declares the component with a faulty type in every place. The compiler keeps quiet about all that
+/// depends on such a type.
+pub(super) fn generate(role: Role, item: &DeriveInput, error: &Error) -> TokenStream {
+    let (name, visibility, error) = (&item.ident, &item.vis, error.to_compile_error());
     let (parameters, arguments, bounds) = item.generics.split_for_impl();
+    let faulty = format_ident!("__{name}Faulty");
+    let structs = ["Input", "Output"].map(|suffix| format_ident!("{name}{suffix}"));
     let declared = match role {
         Role::Spout => {
             quote!(impl #parameters ::stormy::DeclaredSpout for #name #arguments #bounds {})
         }
         Role::Bolt => quote! {
             impl #parameters ::stormy::DeclaredBolt for #name #arguments #bounds {
-                type In = #error;
-                type Read = #error;
-                type Routing = #error;
-                type Errors = #error;
+                type In = #faulty;
+                type Read = #faulty;
+                type Routing = #faulty;
+                type Errors = #faulty;
 
                 fn errors(_: &mut Self::Streams) -> &mut ::stormy::Stream<Self::Errors> {
                     ::core::unreachable!()
@@ -30,21 +32,48 @@ pub(super) fn generate(role: Role, item: &DeriveInput, error: &syn::Error) -> To
             }
 
             impl #parameters ::stormy::DeclaredKey for #name #arguments #bounds {
-                type Key = #error;
+                type Key = #faulty;
             }
         },
     };
     quote! {
+        type #faulty = <[(); #error] as ::stormy::__private::Unless<()>>::Faulty;
+
+        #(#visibility type #structs<'row> = #faulty;)*
+
         impl #parameters ::stormy::Component for #name #arguments #bounds {
-            type Out = #error;
-            type Id = #error;
-            type Mode = #error;
-            type Streams = #error;
-            type Kind = #error;
+            type Out = #faulty;
+            type Id = #faulty;
+            type Mode = #faulty;
+            type Streams = #faulty;
+            type Kind = #faulty;
         }
 
         impl #parameters ::stormy::__private::DeclaredOutput for #name #arguments #bounds {}
 
         #declared
+    }
+}
+
+/// For an attribute on anything but a type. On `impl Trait for Name` it declares `Name`.
+pub(super) fn misplaced(role: Role, item: TokenStream) -> TokenStream {
+    let tokens: Vec<_> = item.into_iter().collect();
+    let error = |place: &str| {
+        Error::new(
+            Span::call_site(),
+            format!("this attribute belongs on {place}"),
+        )
+    };
+    match &tokens[..] {
+        [
+            ..,
+            TokenTree::Ident(word),
+            TokenTree::Ident(name),
+            TokenTree::Group(_),
+        ] if word == "for" => {
+            let error = error(&format!("the struct `{name}`, not on its `impl`"));
+            generate(role, &parse_quote!(struct #name;), &error)
+        }
+        _ => error("a struct").into_compile_error(),
     }
 }

@@ -47,7 +47,7 @@ pub(super) fn generate(role: Role, item: &DeriveInput, arguments: &Arguments) ->
         ..
     } = generator;
     let (parameters, type_arguments, bounds) = generics.split_for_impl();
-    let implement = |declared: TokenStream, items: &TokenStream| quote!(impl #parameters #declared for #name #type_arguments #bounds { #items });
+    let implement = |declared: TokenStream, items: &TokenStream| quote!(#[diagnostic::do_not_recommend] impl #parameters #declared for #name #type_arguments #bounds { #items });
     let component = implement(
         quote!(::stormy::Component),
         &component_items(role, item, arguments, out.as_ref(), &streams),
@@ -109,7 +109,8 @@ fn component_items(
         quote! {
             fn launch<'run, A: ::core::marker::Send + 'static>(self, run: fn(Self, A), assignment: A) -> ::stormy::__private::Launch<'run>
             where
-                Self: ::core::marker::Send + 'run,
+                // `for` defers the bound, so that only `topology!` reports a struct that is not `Send`.
+                for<'any> Self: ::core::marker::Send + 'run,
             {
                 ::stormy::__private::Launch::Free(::std::boxed::Box::new(move || run(self, assignment)))
             }

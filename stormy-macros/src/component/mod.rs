@@ -10,6 +10,7 @@ use proc_macro2::{Ident, TokenStream};
 use syn::{DeriveInput, Type};
 
 use crate::schema::field::Field;
+use crate::schema::vet;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -27,6 +28,17 @@ struct Arguments {
     key: Option<Key>,
     id: Option<Type>,
     asynchronous: Option<Ident>,
+}
+
+impl Arguments {
+    fn fields_mut(&mut self) -> impl Iterator<Item = &mut Field> {
+        let streams = self.streams.iter_mut().map(|stream| &mut stream.tuples);
+        let all = self.input.iter_mut().chain(&mut self.output).chain(streams);
+        all.flat_map(|tuples| match tuples {
+            Tuples::Fields(fields) => &mut fields[..],
+            Tuples::Schema(_) => &mut [],
+        })
+    }
 }
 
 enum Tuples {
@@ -56,19 +68,17 @@ impl Key {
 
 pub fn expand(role: Role, arguments: TokenStream, mut code: TokenStream) -> TokenStream {
     let Ok(item) = syn::parse2::<DeriveInput>(code.clone()) else {
-        code.extend(
-            syn::Error::new(
-                proc_macro2::Span::call_site(),
-                "this attribute belongs on a struct",
-            )
-            .into_compile_error(),
-        );
+        code.extend(fallback::misplaced(role, code.clone()));
         return code;
     };
     let checked = parse::arguments(role, arguments, &item.generics)
         .and_then(|arguments| check::check(&arguments).map(|()| arguments));
     code.extend(match checked {
-        Ok(arguments) => generate::generate(role, &item, &arguments),
+        Ok(mut arguments) => {
+            let mut code = vet::vet(&item.ident, arguments.fields_mut(), &item.generics);
+            code.extend(generate::generate(role, &item, &arguments));
+            code
+        }
         Err(error) => fallback::generate(role, &item, &error),
     });
     code

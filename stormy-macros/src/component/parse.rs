@@ -84,7 +84,7 @@ fn argument(
             .key
             .replace(Key {
                 keyword: keyword.clone(),
-                fields: list(input, |input| input.parse())?,
+                fields: list(input, names::parse)?,
             })
             .is_some(),
         Some(_) => {
@@ -112,7 +112,7 @@ fn argument(
 }
 
 fn named_stream(input: ParseStream, generics: &Generics) -> syn::Result<NamedStream> {
-    let mut name: Ident = input.parse()?;
+    let mut name = names::parse(input)?;
     let direct = name == "direct" && input.peek(syn::Ident);
     if direct {
         name = input.parse()?;
@@ -133,7 +133,7 @@ fn tuples(input: ParseStream, generics: &Generics) -> syn::Result<Tuples> {
 
 fn field(input: ParseStream, generics: &Generics) -> syn::Result<Field> {
     let attributes = Attribute::parse_outer(input)?;
-    let name: Ident = input.parse()?;
+    let name = names::parse(input)?;
     if input.parse::<Option<Token![:]>>()?.is_none() {
         return Err(Error::new(
             name.span(),
@@ -163,7 +163,6 @@ fn field(input: ParseStream, generics: &Generics) -> syn::Result<Field> {
         });
     Ok(Field {
         attributes,
-        name,
-        kind,
+        ..Field::new(name, kind)
     })
 }

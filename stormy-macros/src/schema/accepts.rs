@@ -11,16 +11,23 @@ impl Schema {
     pub fn accepts(&self, subject: &str) -> TokenStream {
         let (marker, parameters, bounds) = (self.marker(), self.parameters(), self.bounds());
         let arguments = generics::names(&self.generics);
-        let shape = quote!(Emit<#(#arguments),*>);
+        let emit = format_ident!("Into{}", self.name);
+        // A faulty field type among the trait's arguments silences the errors of emits.
+        let vetted = self.fields.iter().filter_map(|field| field.vetted.as_ref());
+        let shape = quote!(#emit<(#(#vetted,)*), #(#arguments),*>);
         let (any_row, own_row) = (self.row(&quote!('_)), self.row(&quote!('row)));
         let signature =
             quote!(fn with_row<__R>(self, then: impl ::core::ops::FnOnce(#any_row) -> __R) -> __R);
-        let message = format!(
-            "{subject} `({})`, which `{{Self}}` does not match",
-            literally(&self.signature())
-        );
+        let message = if self.fields.is_empty() {
+            "cannot emit `{Self}`: the stream declares no fields".to_owned()
+        } else {
+            format!(
+                "{subject} `({})`, which `{{Self}}` does not match",
+                literally(&self.signature())
+            )
+        };
         let label = match self.fields.len() {
-            0 => "expected `()`".to_owned(),
+            0 => "declare them in the attribute, as in `output(name: str)`".to_owned(),
             1 => format!(
                 "expected a `{}`, or a `{}`",
                 literally(&self.fields[0].type_name()),
@@ -61,7 +68,7 @@ impl Schema {
             #[allow(unused_parens, unused_lifetimes, non_camel_case_types, clippy::all, clippy::pedantic)]
             const _: () = {
                 #[diagnostic::on_unimplemented(message = #message, label = #label)]
-                pub trait Emit<#parameters> where #bounds {
+                pub trait #emit<__Vetted, #parameters> where #bounds {
                     #signature;
                 }
 

@@ -5,7 +5,7 @@ use quote::ToTokens;
 use syn::{Data, DeriveInput, Error, Fields, Lifetime, Type};
 
 use super::field::{Field, Kind, bare, inside_option};
-use super::{Schema, generics};
+use super::{Schema, generics, vet};
 
 pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     let item: DeriveInput = syn::parse2(item)?;
@@ -34,20 +34,20 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
         .next()
         .map(|parameter| &parameter.lifetime);
     let field = |field: &syn::Field| {
-        Ok(Field {
-            attributes: Vec::new(),
-            name: field.ident.clone().expect("named"),
-            kind: kind(&field.ty, lifetime)?,
-        })
+        Ok(Field::new(
+            field.ident.clone().expect("named"),
+            kind(&field.ty, lifetime)?,
+        ))
     };
-    let fields = declared
+    let mut fields: Vec<_> = declared
         .named
         .iter()
         .map(field)
         .collect::<syn::Result<_>>()?;
+    let mut code = vet::vet(&item.ident, fields.iter_mut(), &item.generics);
     let schema = Schema::new(item.ident.clone(), fields, &item.generics);
 
-    let mut code = schema.implement();
+    code.extend(schema.implement());
     code.extend(schema.accepts("this stream carries"));
     let names: Vec<_> = schema.fields.iter().map(|field| &field.name).collect();
     code.extend(schema.projection(&schema.marker(), &names, &format!("`{}` needs", item.ident)));

@@ -11,6 +11,8 @@ pub struct Field {
     pub attributes: Vec<Attribute>,
     pub name: Ident,
     pub kind: Kind,
+    /// An alias of its type, from [`vet`](super::vet::vet).
+    pub vetted: Option<Ident>,
 }
 
 #[derive(Clone)]
@@ -77,12 +79,20 @@ pub fn inside_option(ty: &Type) -> Option<&Type> {
 }
 
 impl Field {
-    pub fn text(name: &str) -> Self {
+    pub fn new(name: Ident, kind: Kind) -> Self {
         Self {
             attributes: Vec::new(),
-            name: Ident::new(name, proc_macro2::Span::call_site()),
-            kind: Kind::Text(syn::parse_quote!(str)),
+            name,
+            kind,
+            vetted: None,
         }
+    }
+
+    pub fn text(name: &str) -> Self {
+        Self::new(
+            Ident::new(name, proc_macro2::Span::call_site()),
+            Kind::Text(syn::parse_quote!(str)),
+        )
     }
 
     pub fn borrows(&self) -> bool {
@@ -91,6 +101,13 @@ impl Field {
 
     /// The type that implements `stormy::Field`.
     pub fn ty(&self) -> TokenStream {
+        self.vetted
+            .as_ref()
+            .map_or_else(|| self.unvetted_ty(), ToTokens::to_token_stream)
+    }
+
+    /// For `where` clauses, in which the compiler does not see through the alias.
+    pub fn unvetted_ty(&self) -> TokenStream {
         match &self.kind {
             Kind::OptionalText(ty) => quote!(::stormy::Optional<#ty>),
             Kind::Text(ty) | Kind::Generic(ty) | Kind::Value(ty) => ty.to_token_stream(),
@@ -119,7 +136,7 @@ impl Field {
     pub fn type_name(&self) -> String {
         let tokens = match &self.kind {
             Kind::OptionalText(ty) => quote!(Option<#ty>),
-            _ => self.ty(),
+            Kind::Text(ty) | Kind::Generic(ty) | Kind::Value(ty) => ty.to_token_stream(),
         };
         let spaced = [
             (" <", "<"),

@@ -22,9 +22,7 @@ impl Schema {
         );
         let moved = nested(fields.iter().map(|field| quote!(row.#field)));
         let copied = nested(
-            fields
-                .iter()
-                .map(|field| quote!(::core::clone::Clone::clone(&row.#field))),
+fields.iter().zip(&types).map(|(field, ty)| quote!(<::stormy::Ref<'row, #ty> as ::core::clone::Clone>::clone(&row.#field))),
         );
         let locals: Vec<_> = (0..fields.len())
             .map(|index| format_ident!("field_{index}"))
@@ -38,6 +36,7 @@ impl Schema {
             .map(|(index, field)| self.has(index, field));
         quote! {
             #[automatically_derived]
+            #[diagnostic::do_not_recommend]
             #[allow(unused_variables, unused_imports, unused_parens, clippy::all, clippy::pedantic)]
             impl<#parameters> ::stormy::Schema for #marker where #bounds {
                 type Row<'row> = #row;

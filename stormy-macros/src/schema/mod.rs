@@ -6,6 +6,7 @@ pub mod field;
 pub mod generics;
 mod implement;
 pub mod projection;
+pub mod vet;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;

@@ -18,7 +18,7 @@ impl Schema {
             .iter()
             .zip(sources)
             .enumerate()
-            .map(|(index, (field, source))| Read::new(index, field, source, subject))
+            .map(|(index, (field, source))| Read::new(index, field, source, name, subject))
             .collect();
         let traits = reads.iter().map(|read| &read.traits);
         let needs = reads.iter().map(|read| &read.needs);
@@ -56,14 +56,19 @@ struct Read {
 }
 
 impl Read {
-    fn new(index: usize, field: &Field, source: &Ident, subject: &str) -> Self {
-        let (text, hash, ty) = (names::text(source), names::hash(source), field.ty());
-        let (declares, is_type) = (
-            format_ident!("Declares_{text}"),
-            format_ident!("TypeOf_{text}"),
+    fn new(index: usize, field: &Field, source: &Ident, reader: &Ident, subject: &str) -> Self {
+        let (text, hash, ty) = (
+            names::text(source),
+            names::hash(source),
+            field.unvetted_ty(),
         );
-        let missing = format!("{subject} the field `{text}`, which `{{Self}}` does not declare");
-        let missing_label = format!("needs `{}`", literally(&field.signature()));
+        let (declares, is_type) = (
+            format_ident!("Has_{text}_for_{reader}"),
+            format_ident!("Is_{text}_of_{reader}"),
+        );
+        let missing = format!("{subject} the field `{text}`, which this edge does not carry");
+        let missing_label = format!("`{{Self}}` has no `{text}`");
+        let mismatch_label = format!("needs `{}`", literally(&field.signature()));
         let rename = format!("an edge can rename a field: `-> select(other as {text}) ->`");
         let mismatch = format!(
             "{subject} the field `{text}` as `{}`, but the stream declares it as `{{Self}}`",
@@ -108,7 +113,7 @@ impl Read {
                     }
                 }
 
-                #[diagnostic::on_unimplemented(message = #mismatch, label = #missing_label)]
+                #[diagnostic::on_unimplemented(message = #mismatch, label = #mismatch_label)]
                 pub trait #is_type<To: ::stormy::Field + ?Sized>: ::stormy::Field {
                     #convert;
                 }

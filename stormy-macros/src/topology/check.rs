@@ -70,7 +70,17 @@ fn check_edge(edge: &Edge, earlier: &[Edge], topology: &Topology) -> syn::Result
         grouping,
         to,
     } = edge;
-    find(&from.component, topology)?;
+    if find(&from.component, topology)?.is_spout
+        && let Some(stream) = from.stream.as_ref().filter(|stream| *stream == "errors")
+    {
+        return Err(Error::new(
+            stream.span(),
+            format!(
+                "`{}` is a spout, and only bolts have the stream `errors`",
+                from.component
+            ),
+        ));
+    }
     if find(to, topology)?.is_spout {
         return Err(Error::new(
             to.span(),

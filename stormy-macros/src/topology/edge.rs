@@ -18,20 +18,22 @@ pub(super) type Selections = BTreeMap<String, Schema>;
 
 /// Generates all the edges into one bolt.
 pub(super) fn generate(inputs: &[&Edge], selections: &mut Selections) -> TokenStream {
-    let odd_one = inputs
+    // Only one edge is blamed: the first that scatters keys, or else the first that differs.
+    let scatters = inputs.iter().position(|edge| route(edge).is_none());
+    let differs = inputs
         .iter()
         .position(|edge| route(edge) != route(inputs[0]));
     let edges = inputs.iter().enumerate().map(|(index, edge)| {
-        let key_check = match odd_one {
-            None => keeps_keys_together(edge),
-            Some(odd) if odd == index => has_no_key(edge, inputs[0]),
-            Some(_) => TokenStream::new(),
+        let key_check = match (scatters, differs) {
+            (None, Some(odd)) if odd == index => has_no_key(edge, inputs[0]),
+            (_, None) | (Some(_), _) if scatters.unwrap_or(0) == index => keeps_keys_together(edge),
+            _ => TokenStream::new(),
         };
         let (source, mode_check, grouping) = (source(edge), has_mode(edge), grouping(edge));
         let select = edge.select.as_ref().map(|picks| select(picks, selections));
         let field_check = has_fields(edge.grouping.fields().iter());
         let (span, graph, node) = (at(edge.to.span()), graph_local(edge.to.span()), node_local(&edge.to));
-        quote_spanned!(span=> #source #mode_check #select #field_check #key_check #grouping.feed(&#node, &mut #graph);)
+        quote_spanned!(span=> #source #mode_check #select #field_check.suits_input(&#node).pass() #key_check #grouping.feed(&#node, &mut #graph);)
     });
     edges.collect()
 }
@@ -48,7 +50,9 @@ fn route(edge: &Edge) -> Option<BTreeSet<String>> {
 fn source(edge: &Edge) -> TokenStream {
     let node = node_local(&edge.from.component);
     match &edge.from.stream {
-        None => quote_spanned!(node.span()=> #node.output()),
+        None => {
+            quote_spanned!(node.span()=> ::stormy::__private::has_output(&#node).pass().output())
+        }
         Some(stream) => {
             let text = names::text(stream);
             quote_spanned!(at(stream.span())=> #node.stream(#text, |streams| ::stormy::__private::type_of(&streams.#stream)).port())
@@ -96,7 +100,8 @@ fn has_mode(Edge { from, grouping, .. }: &Edge) -> TokenStream {
 }
 
 fn has_fields<'a>(fields: impl Iterator<Item = &'a Ident>) -> TokenStream {
-    let check = |field: &Ident| quote_spanned!(at(field.span())=> .has_fields(|tuple| ::stormy::__private::type_of(&tuple.#field)).pass());
+    let check =
+        |field: &Ident| quote_spanned!(at(field.span())=> .has_field(|tuple| &tuple.#field).pass());
     fields.map(check).collect()
 }
 
@@ -133,11 +138,7 @@ fn selection(picks: &[Pick], number: usize) -> Schema {
     let field = |(pick, ty): (&Pick, &Ident)| {
         let mut name = pick.name.clone();
         name.set_span(Span::call_site());
-        Field {
-            attributes: Vec::new(),
-            name,
-            kind: Kind::Generic(parse_quote!(#ty)),
-        }
+        Field::new(name, Kind::Generic(parse_quote!(#ty)))
     };
     let name = if number == 0 {
         format_ident!("SelectedFields")
@@ -206,7 +207,9 @@ fn grouping(edge: &Edge) -> TokenStream {
             quote_spanned!(span=> .fields(&#node, &[#(#texts),*], #feed))
         }
         GroupingKind::PartialKey(_) => quote_spanned!(span=> .partial_key(#feed)),
-        GroupingKind::Custom(choose) => quote_spanned!(span=> .custom(#choose)),
+        GroupingKind::Custom(choose) => {
+            quote_spanned!(span=> .custom(#choose).chooses_tasks().pass())
+        }
     }
 }
 

@@ -66,6 +66,7 @@ fn declaration(component: &Component, rank: usize) -> TokenStream {
     let (span, text) = (names::at(name.span()), names::text(name));
     let (graph, node) = (graph_local(name.span()), node_local(name));
     let role = Ident::new(if *is_spout { "AsSpout" } else { "AsBolt" }, span);
+    let is_declared_so = Ident::new(if *is_spout { "spout" } else { "bolt" }, span);
     let moves = moves.then(|| quote!(move));
     let instances = match tasks {
         None => quote_spanned!(span=> ::stormy::__private::Instances::one(#value)),
@@ -78,6 +79,8 @@ fn declaration(component: &Component, rank: usize) -> TokenStream {
     };
     quote_spanned! {span=>
         let instances = #instances;
+        let instances = ::stormy::__private::#is_declared_so(instances).pass();
+        let instances = ::stormy::__private::runs(instances).pass();
         #[allow(unused_variables)]
         let #node = #graph.declare(::stormy::__private::#role, #text, #rank, instances);
     }

@@ -29,8 +29,16 @@ impl Parse for Topology {
         while !input.is_empty() {
             if input.peek(syn::Ident) && input.peek2(syn::Ident) {
                 topology.components.push(input.parse()?);
+            } else if input.peek(syn::Ident)
+                && (input.peek2(Token![=]) || input.peek2(token::Bracket))
+            {
+                let name: Ident = input.parse()?;
+                return Err(Error::new(
+                    name.span(),
+                    format!("declare `{name}` as `spout {name}` or `bolt {name}`"),
+                ));
             } else {
-                chain(input, &mut topology.edges)?;
+                chain(input, &mut topology)?;
             }
             if !input.is_empty() {
                 input.parse::<Token![;]>()?;
@@ -65,6 +73,12 @@ impl Parse for Component {
         // Left as tokens, so that the compiler parses the expression and gives its own errors.
         let mut value = TokenStream::new();
         while !input.is_empty() && !input.peek(Token![;]) {
+            if !value.is_empty() && starts_statement(input) {
+                return Err(Error::new(
+                    name.span(),
+                    format!("the declaration of `{name}` needs a `;` at its end"),
+                ));
+            }
             value.extend([input.parse::<TokenTree>()?]);
         }
         if value.is_empty() {
@@ -80,7 +94,24 @@ impl Parse for Component {
     }
 }
 
-fn chain(input: ParseStream, edges: &mut Vec<Edge>) -> syn::Result<()> {
+/// Whether a declaration or an edge starts here, as neither can inside an expression.
+fn starts_statement(input: ParseStream) -> bool {
+    let ahead = input.fork();
+    let Ok(first) = ahead.parse::<TokenTree>() else {
+        return false;
+    };
+    if matches!(&first, TokenTree::Ident(word) if word == "spout" || word == "bolt")
+        && ahead.peek(syn::Ident)
+    {
+        return true;
+    }
+    ahead.parse::<Token![->]>().is_ok()
+        && ahead
+            .parse::<Ident>()
+            .is_ok_and(|step| step == "select" || GROUPINGS.iter().any(|known| step == known))
+}
+
+fn chain(input: ParseStream, Topology { components, edges }: &mut Topology) -> syn::Result<()> {
     let mut sources = ends(input)?;
     loop {
         input.parse::<Token![->]>()?;
@@ -91,10 +122,16 @@ fn chain(input: ParseStream, edges: &mut Vec<Edge>) -> syn::Result<()> {
             .is_ok_and(|word| word == "select")
             && input.peek2(token::Paren)
         {
-            select = Some(arguments(&input.parse()?, input)?);
+            select = Some(arguments(&input.parse()?, input, Pick::parse)?);
             input.parse::<Token![->]>()?;
         }
-        let grouping: Grouping = input.parse()?;
+        let grouping = grouping(input, components)?;
+        if input.is_empty() || input.peek(Token![;]) {
+            return Err(Error::new(
+                grouping.name.span(),
+                format!("`{grouping}` needs a bolt to lead to, as in `{grouping} -> name`"),
+            ));
+        }
         input.parse::<Token![->]>()?;
         let targets = ends(input)?;
         for from in &sources {
@@ -137,7 +174,11 @@ fn ends(input: ParseStream) -> syn::Result<Vec<Source>> {
         .collect())
 }
 
-fn arguments<T: Parse>(step: &Ident, input: ParseStream) -> syn::Result<Vec<T>> {
+fn arguments<T>(
+    step: &Ident,
+    input: ParseStream,
+    item: fn(ParseStream) -> syn::Result<T>,
+) -> syn::Result<Vec<T>> {
     let missing = || {
         Error::new(
             step.span(),
@@ -149,7 +190,7 @@ fn arguments<T: Parse>(step: &Ident, input: ParseStream) -> syn::Result<Vec<T>> 
     }
     let content;
     parenthesized!(content in input);
-    let items = Punctuated::<T, Token![,]>::parse_terminated(&content)?;
+    let items = content.parse_terminated(item, Token![,])?;
     if items.is_empty() {
         Err(missing())
     } else {
@@ -159,7 +200,7 @@ fn arguments<T: Parse>(step: &Ident, input: ParseStream) -> syn::Result<Vec<T>> 
 
 impl Parse for Source {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let component = input.parse()?;
+        let component = names::parse(input)?;
         let stream = input
             .parse::<Option<Token![.]>>()?
             .map(|_| input.parse())
@@ -170,7 +211,7 @@ impl Parse for Source {
 
 impl Parse for Pick {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let field: Ident = input.parse()?;
+        let field = names::parse(input)?;
         let name = input
             .parse::<Option<Token![as]>>()?
             .map_or_else(|| Ok(field.clone()), |_| input.parse())?;
@@ -178,37 +219,45 @@ impl Parse for Pick {
     }
 }
 
-impl Parse for Grouping {
-    fn parse(input: ParseStream) -> syn::Result<Self> {
-        let name: Ident = input.parse()?;
-        let kind = match name.to_string().as_str() {
-            "shuffle" | "local_or_shuffle" | "none" => GroupingKind::Shuffle,
-            "all" => GroupingKind::All,
-            "global" => GroupingKind::Global,
-            "direct" => GroupingKind::Direct,
-            "fields" => GroupingKind::Fields(arguments(&name, input)?),
-            "partial_key" => GroupingKind::PartialKey(arguments(&name, input)?),
-            "custom" => {
-                let content;
-                parenthesized!(content in input);
-                GroupingKind::Custom(content.parse()?)
-            }
-            _ if input.is_empty() || input.peek(Token![;]) => {
-                return Err(Error::new(
-                    name.span(),
-                    format!(
-                        "the edge into `{name}` needs a grouping, as in `-> shuffle -> {name}`"
-                    ),
-                ));
-            }
-            _ => {
-                return Err(names::unknown(
-                    "grouping",
-                    &name,
-                    GROUPINGS.map(String::from),
-                ));
-            }
-        };
-        Ok(Self { name, kind })
+fn grouping(input: ParseStream, declared: &[Component]) -> syn::Result<Grouping> {
+    let name: Ident = input.parse()?;
+    let kind = match name.to_string().as_str() {
+        "shuffle" | "local_or_shuffle" | "none" => GroupingKind::Shuffle,
+        "all" => GroupingKind::All,
+        "global" => GroupingKind::Global,
+        "direct" => GroupingKind::Direct,
+        "fields" => GroupingKind::Fields(arguments(&name, input, names::parse)?),
+        "partial_key" => GroupingKind::PartialKey(arguments(&name, input, names::parse)?),
+        "custom" => GroupingKind::Custom(closure(&name, input)?),
+        _ if declared.iter().any(|component| component.name == name) => {
+            return Err(Error::new(
+                name.span(),
+                format!("the edge into `{name}` needs a grouping, as in `-> shuffle -> {name}`"),
+            ));
+        }
+        _ => {
+            return Err(names::unknown(
+                "grouping",
+                &name,
+                GROUPINGS.map(String::from),
+            ));
+        }
+    };
+    if input.peek(token::Paren) {
+        return Err(Error::new(
+            name.span(),
+            format!("`{name}` takes no fields; `fields(..)` groups by them"),
+        ));
+    }
+    Ok(Grouping { name, kind })
+}
+
+fn closure(custom: &Ident, input: ParseStream) -> syn::Result<TokenStream> {
+    match input.parse() {
+        Ok(TokenTree::Group(group)) if !group.stream().is_empty() => Ok(group.stream()),
+        _ => Err(Error::new(
+            custom.span(),
+            "`custom` needs a closure, as in `custom(|tuple, tasks| 0)`",
+        )),
     }
 }

@@ -60,11 +60,9 @@ pub struct Node<C> {
     component: PhantomData<fn() -> C>,
 }
 
-/// Names the component only if it may be declared so. Otherwise its type stays unknown, and its edges
-/// add no errors to the one that the declaration gets.
+/// How a component is declared: as a spout or as a bolt.
 pub trait Role<C> {
     const IS_SPOUT: bool;
-    type Checked;
 
     fn launch<'run>(component: C, assignment: Assignment) -> Launch<'run>
     where
@@ -78,7 +76,6 @@ macro_rules! role {
     ($role:ty, $declared:path, $is_spout:literal) => {
         impl<C: $declared + Component<Kind: Runner<C>> + Send> Role<C> for $role {
             const IS_SPOUT: bool = $is_spout;
-            type Checked = C;
 
             fn launch<'run>(component: C, assignment: Assignment) -> Launch<'run>
             where
@@ -100,7 +97,7 @@ impl<'build, 'run> Graph<'build, 'run> {
         name: &'static str,
         rank: usize,
         instances: Instances<'build, C>,
-    ) -> Node<R::Checked> {
+    ) -> Node<C> {
         let Instances { tasks, mut build } = instances;
         let factory: Factory<'build, 'run> = Box::new(move || {
             let component = build()?;

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use super::builder::{Graph, Node};
 use crate::component::declared::{Component, DeclaredBolt, DeclaredOutput};
+use crate::component::output::Output;
 use crate::run::context::Context;
 use crate::transport::edge::{LooseEdge, Wired, Wiring};
 use crate::transport::grouping::{All, Custom, Fields, Grouping, One, PartialKey, Shuffle, Tasks};
@@ -66,7 +67,7 @@ impl<C: Component> Node<C> {
         C::port(self.rank)
     }
 
-    pub fn stream<R>(&self, name: &str, _: impl FnOnce(&C::Streams) -> PhantomData<R>) -> Named<R> {
+    pub fn stream<R>(&self, name: &str, _: impl FnOnce(&Output<C>) -> PhantomData<R>) -> Named<R> {
         let position = C::Streams::NAMES
             .iter()
             .position(|&declared| declared == name)

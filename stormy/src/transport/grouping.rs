@@ -149,6 +149,10 @@ where
 
 /// What the closure of a `custom` grouping returns: the index of one task, or any number of them as
 /// an `Option`, an array, a `Vec` or a range.
+#[diagnostic::on_unimplemented(
+    message = "a `custom` grouping returns the index of a task, not `{Self}`",
+    label = "return a `usize`, or an `Option`, array, `Vec` or range of them"
+)]
 pub trait Tasks {
     #[doc(hidden)]
     fn append_to(self, tasks: &mut Vec<usize>);

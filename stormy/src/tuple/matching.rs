@@ -45,6 +45,11 @@ lend!(str: str, String, &'static str; String);
 lend!([u8]: [u8], Vec<u8>, &'static [u8]; Vec<u8>);
 
 /// Makes tuples of the schema `To` out of tuples of the schema `S`.
+#[diagnostic::on_unimplemented(
+    message = "this bolt takes whole tuples of one shape, and an earlier edge brings another than `{S}`",
+    label = "its edges differ in shape",
+    note = "give each edge the same fields with `-> select(..) ->`"
+)]
 #[doc(hidden)]
 pub trait Projection<S: Schema>: 'static {
     type To: Schema;
