@@ -39,6 +39,8 @@ mod component;
 mod error;
 mod executor;
 mod memory;
+#[cfg(all(test, stormy_loom))]
+mod models;
 mod run;
 mod state;
 mod sync;

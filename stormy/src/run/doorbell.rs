@@ -1,11 +1,11 @@
 //! How one thread waits for others.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::task::Wake;
 use std::time::{Duration, Instant};
 
 use crate::sync::atomic::{AtomicU8, Ordering, fence};
-use crate::sync::{self, Thread};
+use crate::sync::{self, OnceLock, Thread};
 
 const AWAKE: u8 = 0;
 const RUNG: u8 = 1;

@@ -1,12 +1,13 @@
 //! The part of a batch of messages that bolts write to and the spout reads.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crossbeam_queue::SegQueue;
 
 use super::watch::Watch;
 use crate::error::Failure;
 use crate::run::doorbell::Doorbell;
+use crate::sync::OnceLock;
 use crate::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 /// Stays set in a failed message's count of claims, so that it never looks complete.

@@ -1,0 +1,95 @@
+use std::sync::Arc;
+
+use loom::thread;
+
+use super::batch::Spout;
+use super::explore;
+use crate::error::{Place, Result};
+use crate::run::metronome::{Metronome, Slice};
+use crate::run::shared::TaskState;
+use crate::tracking::lineage::{Anchor, Lineage};
+use crate::transport::inbox::{Inbox, Reader};
+use crate::transport::lane::{Backlog, LaneSpec, Mark, Tuples, lane};
+
+/// Each number, and whether it was tracked.
+#[derive(Default)]
+struct Seen(Vec<(u64, bool)>);
+
+impl Reader<u64> for Seen {
+    fn read(
+        &mut self,
+        mut tuples: Tuples<'_, u64>,
+        origin: Option<&Arc<Lineage>>,
+        _: Slice<'_>,
+    ) -> Result<()> {
+        while let Some(tuple) = tuples.next() {
+            self.0.push((tuple.unpack(), origin.is_some()));
+        }
+        Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        false
+    }
+}
+
+fn task() -> Arc<TaskState> {
+    let place = Place {
+        is_spout: false,
+        component: "model",
+        task: 0,
+    };
+    Arc::new(TaskState::new(place, 0, 1))
+}
+
+/// Sends the tuples and then the end. The lane takes two at first, so the third waits for room.
+fn check(tuples: [(u64, bool); 3]) {
+    explore(2, move || {
+        let (from, to) = (task(), task());
+        let spec = LaneSpec {
+            in_run: usize::MAX,
+            into_task: 1,
+            backlog: Backlog::SHORT,
+        };
+        let (mut sender, receiver) = lane::<u64>(&from, &to, spec);
+        let (_spout, flow) = Spout::new();
+        let (lineage, bell) = (Arc::clone(&flow), Arc::clone(&to.work));
+        let sending = thread::spawn(move || {
+            for (n, is_tracked) in tuples {
+                let anchor = Anchor {
+                    lineage: is_tracked.then(|| Arc::clone(&lineage)),
+                    message: 0,
+                };
+                while !sender.is_ready(0, &anchor) && !sender.make_ready(0, &anchor, u64::MAX) {
+                    // Stands in for the timed nap that makes up for a missed nudge.
+                    bell.ring();
+                    from.room.wait(false, None, || false);
+                }
+                sender.push(n, 0, 0, &anchor);
+            }
+            assert!(sender.try_mark(|| Mark::End));
+            sender
+        });
+
+        let (mut inbox, mut seen) = (Inbox::new(vec![receiver]), Seen::default());
+        let metronome = Metronome::default();
+        while !inbox.has_ended() {
+            to.work.wait(false, None, || !inbox.is_empty());
+            inbox.read(&mut seen, metronome.slice(&to.room)).unwrap();
+        }
+        sending.join().unwrap();
+        inbox.ack();
+        assert_eq!(seen.0, tuples);
+        assert_eq!(Arc::strong_count(&flow), 1);
+    });
+}
+
+#[test]
+fn tuples_never_overtake_the_mark_of_their_origin() {
+    check([(1, false), (2, true), (3, false)]);
+}
+
+#[test]
+fn the_end_never_overtakes_tuples() {
+    check([(1, false), (2, false), (3, false)]);
+}
