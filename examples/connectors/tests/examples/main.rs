@@ -2,5 +2,6 @@
 
 mod kafka_echo;
 mod kafka_word_count;
+mod orders_to_hdfs;
 pub mod process;
 mod redis;
