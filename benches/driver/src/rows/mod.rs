@@ -1,12 +1,13 @@
 //! Every row, in the order of the results. Each module holds the rows of one subject.
 
 mod executor;
+mod hdfs;
 mod redis;
 mod word_count;
 
 use crate::row::Row;
 
-const SUBJECTS: &[&[Row]] = &[word_count::ROWS, executor::ROWS, redis::ROWS];
+const SUBJECTS: &[&[Row]] = &[word_count::ROWS, executor::ROWS, redis::ROWS, hdfs::ROWS];
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
     SUBJECTS.iter().copied().flatten()

@@ -1,0 +1,138 @@
+//! Writes orders to one HDFS file, syncing as often on either side, with the sink or with a bare
+//! loop on the same library. It prints millions of records a second, and then a digest of the file.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Instant;
+
+use bytes::Bytes;
+use hdfs_native::WriteOptions;
+use hdfs_native::sync::{Client, ClientBuilder};
+use stormy::prelude::*;
+use stormy_hdfs::{Delimited, HdfsSink};
+
+const FOLDER: &str = "/hdfs-sink";
+const USAGE: &str = "usage: hdfs-sink stormy|loop RECORDS RECORDS_PER_SYNC";
+
+#[derive(Schema)]
+struct Order<'a> {
+    id: u64,
+    member: u32,
+    cents: u32,
+    created: &'a str,
+}
+
+fn orders(count: u64, times: &[String]) -> impl Iterator<Item = Order<'_>> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..count).map(move |id| Order {
+        id,
+        member: random.u32(..1_000_000),
+        cents: random.u32(..100_000),
+        created: &times[random.usize(..times.len())],
+    })
+}
+
+/// Emits each order as a tracked message.
+#[spout(output(id: u64, member: u32, cents: u32, created: str), id = u64)]
+struct Orders<'a, I: Iterator<Item = Order<'a>>>(I);
+
+impl<'a, I: Iterator<Item = Order<'a>>> Spout for Orders<'a, I> {
+    fn next_tuple(&mut self, out: &mut Output<Self>) -> Result<Next> {
+        let Some(it) = self.0.next() else {
+            return Ok(Next::Done);
+        };
+        out.emit_tracked(it.id, (it.id, it.member, it.cents, it.created));
+        Ok(Next::More)
+    }
+}
+
+fn sink<'a>(
+    url: &str,
+    orders: impl Iterator<Item = Order<'a>> + Send,
+    per_sync: usize,
+) -> Result<()> {
+    topology! {
+        spout orders = Orders(orders);
+        bolt store = HdfsSink::new(format!("{url}{FOLDER}"))
+            .format(Delimited::new('|'))
+            .sync_every(per_sync);
+        orders -> shuffle -> store;
+    }
+    .run()?;
+    Ok(())
+}
+
+/// Makes the next records on one thread while another syncs, and checks no value for quoting.
+fn bare_loop<'a>(
+    url: &str,
+    mut orders: impl Iterator<Item = Order<'a>> + Send,
+    per_sync: usize,
+) -> Result<()> {
+    let client = connect(url)?;
+    let hidden = format!("{FOLDER}/.orders");
+    let mut file = client.create(&hidden, WriteOptions::default())?;
+    thread::scope(|scope| -> Result<()> {
+        let (batches, queue) = mpsc::sync_channel(1);
+        scope.spawn(move || {
+            loop {
+                let mut batch = Vec::with_capacity(per_sync * 48);
+                for order in orders.by_ref().take(per_sync) {
+                    write_order(&order, &mut batch);
+                }
+                if batch.is_empty() || batches.send(Bytes::from(batch)).is_err() {
+                    return;
+                }
+            }
+        });
+        for batch in queue {
+            file.write_bytes(batch)?;
+            file.hsync()?;
+        }
+        Ok(())
+    })?;
+    file.close()?;
+    Ok(client.rename(&hidden, &format!("{FOLDER}/orders"), false)?)
+}
+
+fn write_order(order: &Order, out: &mut Vec<u8>) {
+    for number in [order.id, order.member.into(), order.cents.into()] {
+        out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        out.push(b'|');
+    }
+    out.extend_from_slice(order.created.as_bytes());
+    out.push(b'\n');
+}
+
+fn connect(url: &str) -> Result<Client> {
+    Ok(ClientBuilder::new().with_url(url).build()?)
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [side, count, per_sync] = &arguments[..] else {
+        return Err(USAGE.into());
+    };
+    let (count, per_sync) = (count.parse()?, per_sync.parse()?);
+    let url = std::env::var("HDFS_URL")?;
+    let server = connect(&url)?;
+    server.delete(FOLDER, true)?;
+    let times: Vec<_> = (0..3_600)
+        .map(|second| format!("2027-01-02 08:{:02}:{:02}", second / 60, second % 60))
+        .collect();
+
+    let started = Instant::now();
+    match side.as_str() {
+        "stormy" => sink(&url, orders(count, &times), per_sync)?,
+        "loop" => bare_loop(&url, orders(count, &times), per_sync)?,
+        _ => return Err(USAGE.into()),
+    }
+    println!("{}", count as f64 / 1e6 / started.elapsed().as_secs_f64());
+
+    for file in server.list_status(FOLDER, false)? {
+        let bytes = server.read(&file.path)?.read_range(0, file.length)?;
+        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&bytes);
+        println!("{} bytes, digest {digest:x}", bytes.len());
+    }
+    Ok(())
+}
