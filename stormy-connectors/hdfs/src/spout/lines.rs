@@ -42,6 +42,8 @@ pub(super) struct Lines {
     input: BufReader<Box<dyn Read + Send>>,
     line: Vec<u8>,
     after_cr: bool,
+    /// The encoding that was asked for, unless that is UTF-8.
+    encoding: Option<&'static Encoding>,
     /// Whether the file ended in the middle of a line.
     pub unterminated: bool,
 }
@@ -55,8 +57,9 @@ impl Lines {
     ) -> Self {
         // Each read of HDFS is a request to a DataNode, so the decoder's small ones will not do.
         let file = BufReader::with_capacity(len.clamp(1 << 10, 1 << 20) as usize, file);
+        let encoding = encoding.filter(|&it| it != encoding_rs::UTF_8);
         let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(encoding.filter(|&it| it != encoding_rs::UTF_8))
+            .encoding(encoding)
             .bom_override(true)
             .utf8_passthru(true)
             .strip_bom(true)
@@ -65,6 +68,7 @@ impl Lines {
             input: BufReader::new(Box::new(decoded)),
             line: Vec::new(),
             after_cr: false,
+            encoding,
             unterminated: false,
         }
     }
@@ -88,6 +92,13 @@ impl Lines {
                 &line[..SAMPLE],
                 format!("it is over {} MiB long", LINE_LIMIT >> 20),
             ),
+            // The decoder puts this character for what it cannot read.
+            Ok(text)
+                if let Some(encoding) = self.encoding
+                    && text.contains(char::REPLACEMENT_CHARACTER) =>
+            {
+                Line::bad(line, format!("part of it is not {}", encoding.name()))
+            }
             Ok(text) if !text.contains('\0') && text.trim().is_empty() => Line::Settled,
             Ok(text) if !text.contains('\0') => Line::Text(text.into()),
             Ok(_) => Line::bad(
@@ -174,6 +185,13 @@ mod tests {
                 .collect();
             assert_eq!(read(bytes, encoding), expected);
         }
+    }
+
+    #[test]
+    fn bytes_outside_the_named_encoding_are_not_passed_on_as_text() {
+        let lines = read(b"\x89\x4a\na\xff\n".into(), Some(encoding_rs::SHIFT_JIS));
+        let bad = Line::bad("a\u{fffd}".as_bytes(), "part of it is not Shift_JIS");
+        assert_eq!(lines, [Line::Text("雨".into()), bad]);
     }
 
     #[test]
