@@ -28,8 +28,10 @@ impl Schema {
             reads.iter().map(|read| &read.value),
         );
         quote! {
-            #[allow(unused_mut, unused_variables, non_camel_case_types, clippy::all, clippy::pedantic)]
+            #[allow(dead_code, unused_mut, unused_variables, non_camel_case_types, clippy::all, clippy::pedantic)]
             const _: () = {
+                type __Found0<S> = S;
+
                 #(#traits)*
 
                 impl<__S: ::stormy::Schema, #parameters> ::stormy::__private::Projection<__S> for #via where #(#needs)* #bounds {
@@ -48,6 +50,9 @@ impl Schema {
 }
 
 /// How one field is read. Its two traits exist to carry messages that name it.
+///
+/// The lookup is implemented for the type of the field before, which stays unknown if that one is
+/// missing. So an edge that lacks several fields gets one error.
 struct Read {
     traits: TokenStream,
     needs: TokenStream,
@@ -67,7 +72,7 @@ impl Read {
             format_ident!("Is_{text}_of_{reader}"),
         );
         let missing = format!("{subject} the field `{text}`, which this edge does not carry");
-        let missing_label = format!("`{{Self}}` has no `{text}`");
+        let missing_label = format!("`{{S}}` has no `{text}`");
         let mismatch_label = format!("needs `{}`", literally(&field.signature()));
         let rename = format!("an edge can rename a field: `-> select(other as {text}) ->`");
         let mismatch = format!(
@@ -76,35 +81,43 @@ impl Read {
         );
 
         let local = format_ident!("value_{index}");
-        let found = quote!(<__S as #declares>::Type);
-        let (convert, implementation, value) = if matches!(
-            field.kind,
-            Kind::Text(_) | Kind::OptionalText(_)
-        ) {
-            (
+        let (before, found) = (
+            format_ident!("__Found{index}"),
+            format_ident!("__Found{}", index + 1),
+        );
+        let (convert, implementation, body, argument) = match field.kind {
+            Kind::Text(_) | Kind::OptionalText(_) => (
                 quote!(fn convert<'a>(value: &'a ::stormy::Ref<'_, Self>) -> ::stormy::Ref<'a, To>),
                 quote!(impl<To: ::stormy::Field + ?Sized, From: ::stormy::__private::Lend<To> + ?Sized> #is_type<To> for From),
-                (quote!(From::lend(value)), quote!(&#local)),
-            )
-        } else {
-            (
+                quote!(From::lend(value)),
+                quote!(&#local),
+            ),
+            Kind::Generic(_) => (
                 quote!(fn convert<'a, 'b: 'a>(value: ::stormy::Ref<'b, Self>) -> ::stormy::Ref<'a, To>),
                 quote!(impl<To: ::stormy::Field + ?Sized> #is_type<To> for To),
-                (quote!(To::shorten(value)), quote!(#local)),
-            )
+                quote!(To::shorten(value)),
+                quote!(#local),
+            ),
+            Kind::Value(_) => (
+                quote!(fn convert(value: ::stormy::Ref<'_, Self>) -> To),
+                quote!(impl<To: ::core::clone::Clone + ::core::marker::Send + 'static> #is_type<To> for To),
+                quote!(value),
+                quote!(#local),
+            ),
         };
-        let (body, argument) = value;
-        let take = quote!(fn take<'a>(parts: &mut <Self as ::stormy::Schema>::Parts<'a>) -> ::stormy::Ref<'a, Self::Type>);
+        // A value's type has been vetted already, and a bound here would repeat that error.
+        let bound = field.borrows().then(|| quote!(: ::stormy::Field + ?Sized));
+        let take = quote!(fn take<'a>(parts: &mut <S as ::stormy::Schema>::Parts<'a>) -> ::stormy::Ref<'a, Self::Type>);
         Self {
             traits: quote! {
                 #[diagnostic::on_unimplemented(message = #missing, label = #missing_label, note = #rename)]
-                pub trait #declares: ::stormy::Schema {
+                pub trait #declares<S: ::stormy::Schema> {
                     type Type: ::stormy::Field + ?Sized;
                     #take;
                 }
 
                 #[diagnostic::do_not_recommend]
-                impl<S: ::stormy::__private::Has<#hash>> #declares for S {
+                impl<S: ::stormy::__private::Has<#hash>, Before: ?Sized> #declares<S> for Before {
                     type Type = <S as ::stormy::__private::Has<#hash>>::Type;
 
                     #[inline(always)]
@@ -113,8 +126,10 @@ impl Read {
                     }
                 }
 
+                type #found<S> = <#before<S> as #declares<S>>::Type;
+
                 #[diagnostic::on_unimplemented(message = #mismatch, label = #mismatch_label)]
-                pub trait #is_type<To: ::stormy::Field + ?Sized>: ::stormy::Field {
+                pub trait #is_type<To #bound>: ::stormy::Field {
                     #convert;
                 }
 
@@ -126,9 +141,9 @@ impl Read {
                     }
                 }
             },
-            needs: quote!(__S: #declares, #found: #is_type<#ty>,),
-            take: quote!(let #local = <__S as #declares>::take(&mut parts);),
-            value: quote!(<#found as #is_type<#ty>>::convert(#argument)),
+            needs: quote!(#before<__S>: #declares<__S>, #found<__S>: #is_type<#ty>,),
+            take: quote!(let #local = <#before<__S> as #declares<__S>>::take(&mut parts);),
+            value: quote!(<#found<__S> as #is_type<#ty>>::convert(#argument)),
         }
     }
 }
