@@ -1,0 +1,10 @@
+use stormy::prelude::*;
+
+fn main() -> Result<()> {
+    topology! {
+        spout lines = Lines::text("rain");
+        bolt print = Print::new();
+    }
+    .run()?;
+    Ok(())
+}

@@ -1,0 +1,24 @@
+use stormy::prelude::*;
+
+#[bolt(input(line: str), output(line: str))]
+struct Echo;
+
+impl Bolt for Echo {
+    fn execute(&mut self, _: Input<Self>, _: &mut Output<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    topology! {
+        spout lines = Lines::text("rain");
+        bolt first = Echo;
+        bolt second = Echo;
+        bolt third = Echo;
+
+        lines -> shuffle -> first -> shuffle -> second -> shuffle -> third;
+        third -> shuffle -> first;
+    }
+    .run()?;
+    Ok(())
+}

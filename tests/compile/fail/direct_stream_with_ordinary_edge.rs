@@ -1,0 +1,22 @@
+use stormy::prelude::*;
+
+#[spout(output(job: u64), direct)]
+struct Jobs;
+
+impl Spout for Jobs {
+    fn next_tuple(&mut self, out: &mut Output<Self>) -> Result<Next> {
+        out.emit_direct(0, 7);
+        Ok(Next::Done)
+    }
+}
+
+fn main() -> Result<()> {
+    topology! {
+        spout jobs = Jobs;
+        bolt print = Print::new();
+
+        jobs -> shuffle -> print;
+    }
+    .run()?;
+    Ok(())
+}

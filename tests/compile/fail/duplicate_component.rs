@@ -1,0 +1,13 @@
+use stormy::prelude::*;
+
+fn main() -> Result<()> {
+    topology! {
+        spout lines = Lines::text("rain");
+        bolt print = Print::new();
+        bolt print = Print::new();
+
+        lines -> shuffle -> print;
+    }
+    .run()?;
+    Ok(())
+}

@@ -1,0 +1,13 @@
+use stormy::prelude::*;
+
+fn main() -> Result<()> {
+    topology! {
+        spout lines = Lines::text("rain");
+        bolt print = Print::new();
+
+        lines -> shuffle -> print;
+        lines -> global -> print;
+    }
+    .run()?;
+    Ok(())
+}

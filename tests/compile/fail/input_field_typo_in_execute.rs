@@ -1,0 +1,23 @@
+use stormy::prelude::*;
+
+#[bolt(input(line: str), output(line: str))]
+struct Echo;
+
+impl Bolt for Echo {
+    fn execute(&mut self, input: Input<Self>, out: &mut Output<Self>) -> Result<()> {
+        out.emit(input.lien);
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    topology! {
+        spout lines = Lines::text("rain");
+        bolt echo[2] = Echo;
+        bolt print = Print::new();
+
+        lines -> shuffle -> echo -> shuffle -> print;
+    }
+    .run()?;
+    Ok(())
+}

@@ -1,0 +1,6 @@
+use stormy::prelude::*;
+
+#[derive(Schema)]
+struct Order(u64);
+
+fn main() {}

@@ -1,0 +1,12 @@
+use stormy::prelude::*;
+
+fn main() -> Result<()> {
+    topology! {
+        spout lines = Lines::text("rain");
+        bolt print = Print::new();
+
+        lines -> shuffle -> pirnt;
+    }
+    .run()?;
+    Ok(())
+}
