@@ -3,3 +3,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/dsl.md")]
 mod dsl {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guarantees.md")]
+mod guarantees {}

@@ -67,6 +67,9 @@ struct Hop {
     number: u64,
 }
 
+/// A sending task, and the edge that it sent on.
+type Lane = ((Node, usize), Grouping);
+
 /// What every task has.
 struct Actor {
     stage: Arc<Stage>,
@@ -74,7 +77,7 @@ struct Actor {
     task: usize,
     control: Option<Control>,
     sent: Cell<u64>,
-    latest: RefCell<HashMap<((Node, usize), Grouping), u64>>,
+    latest: RefCell<HashMap<Lane, u64>>,
     hoard: RefCell<Vec<(Tuple, Held)>>,
 }
 
