@@ -138,9 +138,10 @@ impl Kafka {
         let mut patience = Duration::from_millis(250);
         while let Err(error) = probe.fetch_metadata(None, patience) {
             let mut refused = false;
-            while let Some(event) = probe.poll(Duration::from_millis(1)) {
+            // The errors queue behind log lines, which a shorter poll would not get through.
+            while !refused && let Some(event) = probe.poll(Duration::from_millis(100)) {
                 let code = event.err().and_then(|error| error.rdkafka_error_code());
-                refused |= code == Some(RDKafkaErrorCode::AllBrokersDown);
+                refused = code == Some(RDKafkaErrorCode::AllBrokersDown);
             }
             if refused || started.elapsed() > CONNECT_LIMIT {
                 let cause = probe.context().cause().unwrap_or_else(|| error.to_string());

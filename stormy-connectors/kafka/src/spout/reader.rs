@@ -149,14 +149,15 @@ impl Reader {
         Ok(())
     }
 
+    /// Only the first verdict counts, so a retried dead letter keeps its count of failures.
     pub fn give_up(&mut self, id: RecordId, verdict: String) {
-        self.setbacks.insert(
-            id,
-            Setback {
+        let setback = self.setbacks.entry(id).or_default();
+        if setback.verdict.is_none() {
+            *setback = Setback {
                 failures: 0,
                 verdict: Some(verdict),
-            },
-        );
+            };
+        }
     }
 
     pub fn place(&self, id: RecordId) -> String {

@@ -58,12 +58,7 @@ fn commits_pass_the_gaps_that_compaction_leaves() {
         ("min.cleanable.dirty.ratio", "0"),
         ("segment.ms", "1"),
     ];
-    let topic = Topic::create(
-        &brokers(),
-        &unique("compacted"),
-        1,
-        &settings,
-    );
+    let topic = Topic::create(&brokers(), &unique("compacted"), 1, &settings);
     let values: Vec<_> = numbers(0..10).collect();
     let record = |(key, value): (&'static str, usize)| {
         topic

@@ -26,6 +26,8 @@ fn bytes_give_every_part_of_a_record() {
     use rdkafka::message::{Header, OwnedHeaders};
 
     let topic = Topic::new(2);
+    // A broker refuses times far ahead, and deletes records of long ago.
+    let now = rdkafka::Timestamp::now().to_millis().unwrap();
     let headers = OwnedHeaders::new()
         .insert(Header {
             key: "a",
@@ -41,18 +43,10 @@ fn bytes_give_every_part_of_a_record() {
             .partition(1)
             .key(b"\xff")
             .payload(b"\0\xfe")
-            .timestamp(4_000_000_000_000)
+            .timestamp(now)
             .headers(headers),
-        topic
-            .draft()
-            .partition(1)
-            .key(b"")
-            .timestamp(4_000_000_000_001),
-        topic
-            .draft()
-            .partition(1)
-            .payload(b"")
-            .timestamp(4_000_000_000_002),
+        topic.draft().partition(1).key(b"").timestamp(now + 1),
+        topic.draft().partition(1).payload(b"").timestamp(now + 2),
     ]);
 
     let headers = Headers::from_iter([("a", Some(&b"1"[..])), ("a", None)]);
@@ -66,7 +60,7 @@ fn bytes_give_every_part_of_a_record() {
                 name(),
                 1,
                 0,
-                Some(4_000_000_000_000),
+                Some(now),
                 headers
             ),
             (
@@ -75,7 +69,7 @@ fn bytes_give_every_part_of_a_record() {
                 name(),
                 1,
                 1,
-                Some(4_000_000_000_001),
+                Some(now + 1),
                 Headers::new()
             ),
             (
@@ -84,7 +78,7 @@ fn bytes_give_every_part_of_a_record() {
                 name(),
                 1,
                 2,
-                Some(4_000_000_000_002),
+                Some(now + 2),
                 Headers::new()
             ),
         ]

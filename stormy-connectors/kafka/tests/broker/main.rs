@@ -5,6 +5,7 @@ mod decoding;
 mod group;
 mod outage;
 mod positions;
+mod process;
 mod secure;
 mod settings;
 mod sink;

@@ -115,10 +115,7 @@ fn a_replay_reads_all_that_the_group_ever_read_or_refuses() {
 
 #[test]
 fn a_pattern_matches_whole_names_and_finds_new_topics() {
-    let (brokers, stem) = (
-        brokers(),
-        unique("pattern"),
-    );
+    let (brokers, stem) = (brokers(), unique("pattern"));
     let fill = |suffix: &str, value: &str| {
         Topic::create(&brokers, &format!("{stem}{suffix}"), 1, &[]).fill([value])
     };
