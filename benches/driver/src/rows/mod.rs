@@ -2,12 +2,19 @@
 
 mod executor;
 mod hdfs;
+mod kafka;
 mod redis;
 mod word_count;
 
 use crate::row::Row;
 
-const SUBJECTS: &[&[Row]] = &[word_count::ROWS, executor::ROWS, redis::ROWS, hdfs::ROWS];
+const SUBJECTS: &[&[Row]] = &[
+    word_count::ROWS,
+    executor::ROWS,
+    kafka::ROWS,
+    redis::ROWS,
+    hdfs::ROWS,
+];
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
     SUBJECTS.iter().copied().flatten()
