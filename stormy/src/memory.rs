@@ -54,3 +54,21 @@ pub(crate) fn push_large<T>(vector: &mut Vec<T>, value: T) {
     }
     vector.push(value);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hints_change_no_contents() {
+        // Enough to grow through several huge pages.
+        let count = if cfg!(miri) { 300 } else { 1 << 20 };
+        let mut vector = Vec::new();
+        for value in 0..count {
+            push_large(&mut vector, value);
+            prefetch_to_write(vector.as_ptr().wrapping_add(2 * value));
+            prefetch(std::ptr::without_provenance::<u8>(value << 12));
+        }
+        assert!(vector.into_iter().eq(0..count));
+    }
+}

@@ -176,6 +176,35 @@ mod tests {
     }
 
     #[test]
+    #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
+    fn short_text_is_not_read_into_the_next_page() {
+        const PAGE: usize = 4096;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: this maps two fresh pages for good, and lends the one that it makes accessible.
+        let page = unsafe {
+            let start = libc::mmap(
+                std::ptr::null_mut(),
+                2 * PAGE,
+                libc::PROT_NONE,
+                flags,
+                -1,
+                0,
+            );
+            assert_eq!(
+                libc::mprotect(start, PAGE, libc::PROT_READ | libc::PROT_WRITE),
+                0
+            );
+            std::slice::from_raw_parts_mut(start.cast::<u8>(), PAGE)
+        };
+        fastrand::Rng::with_seed(3).fill(page);
+        for end in PAGE - 32..=PAGE {
+            for text in (0..=INLINE).map(|len| &page[end - len..end]) {
+                assert_eq!(Text::new(text).as_bytes(), text);
+            }
+        }
+    }
+
+    #[test]
     fn text_of_any_length_reads_back_and_compares_by_content() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut sample = || -> Vec<u8> {
