@@ -43,19 +43,3 @@ impl ClientContext for Diagnostics {
 }
 
 impl ConsumerContext for Diagnostics {}
-
-/// Implements `ClientContext` for a type by way of its `diagnostics` field.
-macro_rules! client_context {
-    ($context:ty) => {
-        impl rdkafka::ClientContext for $context {
-            fn log(&self, level: rdkafka::config::RDKafkaLogLevel, facility: &str, message: &str) {
-                self.diagnostics.log(level, facility, message);
-            }
-
-            fn error(&self, error: rdkafka::error::KafkaError, reason: &str) {
-                self.diagnostics.error(error, reason);
-            }
-        }
-    };
-}
-pub(crate) use client_context;

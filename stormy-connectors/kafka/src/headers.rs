@@ -1,6 +1,6 @@
 //! A record's headers.
 
-use rdkafka::message::{BorrowedHeaders, Header, Headers as _, OwnedHeaders};
+use rdkafka::message::{Header, OwnedHeaders};
 use serde::{Deserialize, Serialize};
 
 /// A record's headers, in order. A name may repeat, and a value may be null.
@@ -37,11 +37,6 @@ impl Headers {
         self.0
             .iter()
             .map(|(name, value)| (name.as_str(), value.as_deref()))
-    }
-
-    /// `None` if a name is not UTF-8, which rdkafka reports only by panicking.
-    pub(crate) fn read(headers: &BorrowedHeaders) -> Option<Self> {
-        std::panic::catch_unwind(|| headers.iter().map(|h| (h.key, h.value)).collect()).ok()
     }
 
     pub(crate) fn to_native(&self) -> Option<OwnedHeaders> {

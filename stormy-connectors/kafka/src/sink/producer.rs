@@ -1,18 +1,22 @@
 //! The librdkafka producer, which acks each tuple when the broker confirms its record.
 
+use std::mem;
 use std::task::Waker;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use rdkafka::ClientContext;
+use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Message, OwnedMessage, Timestamp};
 use rdkafka::producer::{
     BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer,
 };
+use slab::Slab;
 use stormy::{Context, Control, Error, Held, Result};
 
 use crate::Kafka;
-use crate::diagnostics::{Diagnostics, client_context};
+use crate::diagnostics::Diagnostics;
 
 /// How often a blocked sink looks at whether the run has been aborted.
 const TICK: Duration = Duration::from_millis(50);
@@ -35,20 +39,25 @@ const RESERVED: &[(&str, &str)] = &[
     ),
 ];
 
-pub(super) type Outgoing<'a> = BaseRecord<'a, [u8], [u8], Box<Held>>;
+/// The key under which a record's tuple is held.
+type Ticket = usize;
+
+pub(super) type Outgoing<'a> = BaseRecord<'a, [u8], [u8], Ticket>;
 
 pub(super) struct Producer {
     kafka: Kafka,
     client: ThreadedProducer<Reports>,
     control: Control,
     sent: u64,
+    /// The task's thread both holds and acks, so that two cores do not fight over the counts.
+    held: Slab<Held>,
 }
 
 /// A record that the broker refused.
 pub(super) struct Refusal {
     pub record: OwnedMessage,
     pub error: KafkaError,
-    pub tuple: Held,
+    ticket: Ticket,
 }
 
 struct Reports {
@@ -63,23 +72,37 @@ struct Tally {
     reported: u64,
     /// The count of reports at which the blocked sink wants waking.
     awaited: u64,
+    confirmed: Vec<Ticket>,
     refusals: Vec<Refusal>,
 }
 
-client_context!(Reports);
+impl ClientContext for Reports {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.diagnostics.log(level, facility, message);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.diagnostics.error(error, reason);
+    }
+}
 
 impl ProducerContext for Reports {
-    type DeliveryOpaque = Box<Held>;
+    type DeliveryOpaque = Ticket;
 
-    fn delivery(&self, outcome: &DeliveryResult<'_>, tuple: Box<Held>) {
+    fn delivery(&self, outcome: &DeliveryResult<'_>, ticket: Ticket) {
         let mut tally = self.tally.lock();
         match outcome {
-            Ok(_) => tuple.ack(),
+            Ok(_) => {
+                tally.confirmed.push(ticket);
+                if tally.confirmed.len() == 1 {
+                    self.task.wake_by_ref();
+                }
+            }
             Err((error, record)) => {
                 tally.refusals.push(Refusal {
                     record: record.detach(),
                     error: error.clone(),
-                    tuple: *tuple,
+                    ticket,
                 });
                 tally.awaited = tally.reported + 1;
                 self.task.wake_by_ref();
@@ -119,7 +142,13 @@ impl Producer {
             client,
             control: context.control(),
             sent: 0,
+            held: Slab::new(),
         })
+    }
+
+    #[inline]
+    pub fn hold(&mut self, tuple: Held) -> Ticket {
+        self.held.insert(tuple)
     }
 
     /// Queues the record, waiting while the queue is full. Whatever goes wrong shows in
@@ -150,23 +179,31 @@ impl Producer {
         let refusal = Refusal {
             record: copy,
             error,
-            tuple: *record.delivery_opaque,
+            ticket: record.delivery_opaque,
         };
         self.client.context().tally.lock().refusals.push(refusal);
     }
 
     /// Waits for the report of every record.
-    pub fn flush(&self) -> Result<()> {
+    pub fn flush(&mut self) -> Result<()> {
         self.await_reports(self.sent)
     }
 
-    /// The records that were refused since the last call.
+    /// Acks the tuples whose records the broker has confirmed.
+    pub fn ack_confirmed(&mut self) {
+        let confirmed = mem::take(&mut self.client.context().tally.lock().confirmed);
+        for ticket in confirmed {
+            self.held.remove(ticket).ack();
+        }
+    }
+
+    /// The records that were refused since the last call, and their tuples.
     ///
     /// # Errors
     ///
     /// If the fault is the cluster's, or there are some and they are not `expected`. Their tuples
     /// then stay held, so that this error is the one that ends the run.
-    pub fn refusals(&self, expected: bool) -> Result<Vec<Refusal>> {
+    pub fn refusals(&mut self, expected: bool) -> Result<Vec<(Held, Refusal)>> {
         let mut tally = self.client.context().tally.lock();
         self.check(&tally)?;
         if let (false, Some(Refusal { record, error, .. })) = (expected, tally.refusals.first()) {
@@ -176,10 +213,11 @@ impl Producer {
             )
             .into());
         }
-        Ok(std::mem::take(&mut tally.refusals))
+        let with_tuple = |refusal: Refusal| (self.held.remove(refusal.ticket), refusal);
+        Ok(tally.refusals.drain(..).map(with_tuple).collect())
     }
 
-    fn await_room(&self) -> Result<()> {
+    fn await_room(&mut self) -> Result<()> {
         let queued = self.sent - self.client.context().tally.lock().reported;
         self.await_reports(self.sent - queued * 3 / 4)?;
         // A record takes up room until just after its report.
@@ -187,12 +225,16 @@ impl Producer {
         Ok(())
     }
 
-    fn await_reports(&self, count: u64) -> Result<()> {
-        let Reports {
-            tally, progress, ..
-        } = &**self.client.context();
-        let mut tally = tally.lock();
-        while tally.reported < count {
+    fn await_reports(&mut self, count: u64) -> Result<()> {
+        loop {
+            self.ack_confirmed();
+            let Reports {
+                tally, progress, ..
+            } = &**self.client.context();
+            let mut tally = tally.lock();
+            if tally.reported >= count {
+                return Ok(());
+            }
             self.check(&tally)?;
             if self.control.is_aborted() {
                 return Err(format!(
@@ -204,7 +246,6 @@ impl Producer {
             tally.awaited = count;
             progress.wait_for(&mut tally, TICK);
         }
-        Ok(())
     }
 
     fn check(&self, tally: &Tally) -> Result<()> {

@@ -63,7 +63,7 @@ impl Writer {
             payload: encode(&parts.value, &mut self.value)?,
             timestamp: None,
             headers: parts.headers.and_then(Headers::to_native),
-            delivery_opaque: Box::new(hold()),
+            delivery_opaque: producer.hold(hold()),
         };
         // librdkafka would cut such a name short, or keep asking the brokers for it.
         if parts
@@ -80,18 +80,19 @@ impl Writer {
         Ok(())
     }
 
-    pub fn flush(&self) -> Result<()> {
+    pub fn flush(&mut self) -> Result<()> {
         self.producer().flush()
     }
 
-    /// Hands each refused record and its tuple to `reject`, if the stream for them is `wired`.
-    pub fn report(&self, wired: bool, mut reject: impl FnMut(Rejected<'_>, &Held)) -> Result<()> {
-        for Refusal {
-            record,
-            error,
-            tuple,
-        } in self.producer().refusals(wired)?
-        {
+    /// Acks what is confirmed. Hands each refused record and its tuple to `reject`, if the stream
+    /// for them is `wired`.
+    pub fn report(
+        &mut self,
+        wired: bool,
+        mut reject: impl FnMut(Rejected<'_>, &Held),
+    ) -> Result<()> {
+        self.producer().ack_confirmed();
+        for (tuple, Refusal { record, error, .. }) in self.producer().refusals(wired)? {
             let error = &error.to_string();
             reject(
                 (record.topic(), record.key(), record.payload(), error),
@@ -106,8 +107,8 @@ impl Writer {
         self.producer = None;
     }
 
-    fn producer(&self) -> &Producer {
-        self.producer.as_ref().expect("the sink is prepared")
+    fn producer(&mut self) -> &mut Producer {
+        self.producer.as_mut().expect("the sink is prepared")
     }
 }
 

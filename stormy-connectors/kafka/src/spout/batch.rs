@@ -1,15 +1,13 @@
 //! Consecutive records of one partition, copied out of librdkafka so that they can be retried.
 
+use std::mem;
 use std::ops::Range;
-
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use super::Record;
 use crate::Headers;
 
-const FULL_RECORDS: usize = 1024;
-const FULL_BYTES: usize = 64 << 10;
+const FULL_RECORDS: usize = 2048;
+const FULL_BYTES: usize = 128 << 10;
 
 static NO_HEADERS: Headers = Headers::new();
 
@@ -20,6 +18,16 @@ pub(super) struct Batch {
     header_bytes: usize,
     /// The offset at which reading goes on. A batch with no records only moves this.
     pub end: i64,
+}
+
+/// A record that is still in librdkafka's memory.
+pub(super) struct Arrival<'a> {
+    pub offset: i64,
+    pub timestamp: Option<i64>,
+    pub key: Option<&'a [u8]>,
+    pub value: Option<&'a [u8]>,
+    /// `None` if they could not be read.
+    pub headers: Option<Headers>,
 }
 
 struct Entry {
@@ -39,34 +47,38 @@ impl Batch {
         }
     }
 
-    /// An empty batch with room for as much as `self` holds.
-    pub fn like(&self) -> Self {
-        Self {
+    /// Moves the records to a new batch. Filling memory that another core has read stalls on every
+    /// record, so `self` keeps its own, and they are copied in one go.
+    pub fn take(&mut self) -> Self {
+        let mut taken = Self {
             entries: Vec::with_capacity(self.len()),
-            bytes: Vec::with_capacity(self.bytes.len().min(2 * FULL_BYTES)),
-            ..Self::default()
-        }
+            bytes: self.bytes.clone(),
+            header_bytes: mem::take(&mut self.header_bytes),
+            end: self.end,
+        };
+        taken.entries.append(&mut self.entries);
+        self.bytes.clear();
+        self.bytes.shrink_to(2 * FULL_BYTES);
+        taken
     }
 
-    pub fn push(&mut self, message: &BorrowedMessage<'_>) {
-        let headers = message
-            .headers()
-            .map_or(Some(Headers::new()), Headers::read);
-        for (name, value) in headers.iter().flat_map(Headers::iter) {
+    #[inline]
+    pub fn push(&mut self, record: Arrival<'_>) {
+        for (name, value) in record.headers.iter().flat_map(Headers::iter) {
             self.header_bytes += name.len() + value.map_or(0, <[u8]>::len);
         }
         let entry = Entry {
-            offset: message.offset(),
-            timestamp: message.timestamp().to_millis(),
-            key: message.key().map(|key| self.store(key)),
-            value: message.payload().map(|value| self.store(value)),
-            headers,
+            offset: record.offset,
+            timestamp: record.timestamp,
+            key: record.key.map(|key| self.store(key)),
+            value: record.value.map(|value| self.store(value)),
+            headers: record.headers,
         };
         self.end = entry.offset + 1;
         self.entries.push(entry);
     }
 
-    /// Kafka's records are under 2 GiB and a batch closes at 64 KiB, so 32 bits are enough.
+    /// Kafka's records are under 2 GiB and a batch closes at 128 KiB, so 32 bits are enough.
     fn store(&mut self, bytes: &[u8]) -> Range<u32> {
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(bytes);

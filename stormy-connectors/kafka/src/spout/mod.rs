@@ -78,7 +78,7 @@ impl<S: Scheme> KafkaSpout<S> {
         }
         match self.scheme.decode(record)? {
             Some(row) if tracked => {
-                out.tracked(id).emit_row(row);
+                out.emit_tracked(id, row);
                 return Ok(());
             }
             Some(row) => out.emit_row(row),

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
-use stormy::{Result, Row, Schema};
+use stormy::{Accepts, Result, Row, Schema};
 
 use super::{KafkaSpout, Record, Subscription};
 use crate::Headers;
@@ -33,7 +33,7 @@ use crate::Headers;
 /// ```
 pub trait Scheme {
     /// The fields that it gives.
-    type Output: Schema;
+    type Output: Schema + for<'a> Accepts<Row<'a, Self::Output>>;
 
     /// Gives the record's tuple, or `None` to pass it over. A retried record is decoded again.
     ///
@@ -137,7 +137,7 @@ record_scheme!(Changelog, ChangelogRecord, |record| {
 #[derive(Debug)]
 pub struct Json<T>(PhantomData<fn() -> T>);
 
-impl<T: DeserializeOwned + for<'a> Schema<Row<'a> = T>> Scheme for Json<T> {
+impl<T: DeserializeOwned + Accepts<T> + for<'a> Schema<Row<'a> = T>> Scheme for Json<T> {
     type Output = T;
 
     fn decode<'a>(&'a mut self, record: Record<'a>) -> Result<Option<Row<'a, T>>> {

@@ -183,3 +183,71 @@ fn max_pending_is_kept_to() {
     }
     run.join().unwrap();
 }
+
+#[test]
+fn records_stay_whole_while_members_come_and_go() {
+    use rdkafka::message::{Header, OwnedHeaders};
+
+    const RECORDS: u32 = 30_000;
+    let topic = Topic::new(6);
+    let parts: Vec<_> = (0..RECORDS)
+        .map(|n| (n.to_string(), format!("{n:<0$}", n as usize % 700)))
+        .collect();
+    topic.write(parts.iter().map(|(key, value)| {
+        let headers = OwnedHeaders::new().insert(Header {
+            key,
+            value: Some(value),
+        });
+        topic
+            .draft()
+            .key(key.as_bytes())
+            .payload(value.as_bytes())
+            .headers(headers)
+    }));
+
+    #[bolt(input(key: Option<[u8]>, value: str, headers: stormy_kafka::Headers), output(value: str))]
+    struct Verify;
+
+    impl Bolt for Verify {
+        fn execute(&mut self, input: Input<Self>, out: &mut Output<Self>) -> Result<()> {
+            let number = input.value.trim_end();
+            assert_eq!(input.key, Some(number.as_bytes()));
+            assert_eq!(input.headers.get(number), Some(input.value.as_bytes()));
+            out.emit(input.value);
+            Ok(())
+        }
+    }
+
+    let seen = Seen::default();
+    let join = || {
+        topology! {
+            spout records[2] = subscribe(&topic).text();
+            bolt verify = Verify;
+            bolt probe = seen.probe(|number| {
+                if number % 10 == 0 {
+                    thread::sleep(Duration::from_millis(1));
+                }
+                Verdict::Ack
+            });
+            records -> shuffle -> verify -> shuffle -> probe;
+        }
+        .max_pending(100)
+        .start()
+        .unwrap()
+    };
+    let staying = join();
+    for step in 1..6 {
+        let passing = join();
+        eventually("more is read", || seen.len() >= step * 5000);
+        passing.control().cancel();
+        // Its last commit may fall in a rebalance, and be refused.
+        drop(passing.join());
+    }
+    topic.await_commit(&topic.name);
+    staying.stop();
+    staying.join().unwrap();
+
+    let mut numbers = seen.sorted();
+    numbers.dedup();
+    assert!(numbers == upto(0..RECORDS));
+}

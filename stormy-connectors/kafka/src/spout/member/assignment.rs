@@ -10,6 +10,7 @@ use rdkafka::consumer::Consumer;
 use stormy::Result;
 
 use super::claim::{Claim, Partition};
+use super::inlet::Inlet;
 use super::outage::Duty;
 use super::session::Session;
 use super::start::{self, Survey};
@@ -46,7 +47,7 @@ impl<'a> Assignment<'a> {
         self.claims.iter().filter(|claim| !claim.is_suspended())
     }
 
-    pub fn assign(&mut self, partitions: &[Partition]) -> Result<()> {
+    pub fn assign(&mut self, partitions: &[Partition], inlet: &Inlet<'_>) -> Result<()> {
         let Session {
             client,
             board,
@@ -98,6 +99,7 @@ impl<'a> Assignment<'a> {
                 Some(claim) => claim.clone(),
                 None => self.claim(partition, survey, at_launch)?,
             };
+            inlet.admit(partition)?;
             starts.push((partition, claim.fetched.get()));
             // The outage may have cost the broker our last commit.
             claim.committed.set(-1);

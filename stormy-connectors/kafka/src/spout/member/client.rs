@@ -1,19 +1,20 @@
 //! The librdkafka consumer, its settings, and the requests that the member makes of it.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, RebalanceProtocol};
-use rdkafka::error::KafkaResult;
+use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
-use rdkafka::{Offset, TopicPartitionList};
+use rdkafka::{ClientContext, Offset, TopicPartitionList};
 use stormy::Result;
 
 use super::claim::{Claim, Partition};
 use super::identity::Identity;
-use crate::diagnostics::{Diagnostics, client_context};
+use crate::diagnostics::Diagnostics;
 use crate::spout::subscription::{Subscription, Topics};
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(5);
@@ -79,9 +80,20 @@ pub(super) struct Events {
     diagnostics: Diagnostics,
     rebalances: Mutex<VecDeque<Rebalance>>,
     leaving: AtomicBool,
+    /// Counts the lines of the log.
+    served: AtomicUsize,
 }
 
-client_context!(Events);
+impl ClientContext for Events {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.served.fetch_add(1, Ordering::Relaxed);
+        self.diagnostics.log(level, facility, message);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.diagnostics.error(error, reason);
+    }
+}
 
 impl ConsumerContext for Events {
     fn rebalance(
@@ -150,6 +162,18 @@ impl Client {
 
     pub fn cause(&self) -> Option<String> {
         self.consumer.context().diagnostics.cause()
+    }
+
+    /// Serves the waiting events, which hold no records, and gives the errors among them.
+    pub fn errors(&self) -> impl Iterator<Item = KafkaError> {
+        let events = &self.consumer.context().served;
+        // `poll` gives `None` both for an event that it has served and for an empty queue.
+        std::iter::from_fn(move || {
+            let before = events.load(Ordering::Relaxed);
+            let polled = self.consumer.poll(Duration::ZERO);
+            (polled.is_some() || events.load(Ordering::Relaxed) != before).then_some(polled)
+        })
+        .filter_map(|polled| polled?.err())
     }
 
     pub fn next_rebalance(&self) -> Option<Rebalance> {

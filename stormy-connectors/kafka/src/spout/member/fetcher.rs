@@ -1,18 +1,17 @@
 //! Polls the consumer and deals its records out to the claims, however long a task is blocked.
 
-use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::message::BorrowedMessage;
-use rdkafka::{Message, Offset};
+use rdkafka::{ClientContext, Offset};
 use stormy::Result;
 
 use super::assignment::Assignment;
 use super::claim::Claim;
 use super::client::Rebalance;
+use super::inlet::{Fetched, Inlet};
 use super::session::Session;
 use super::start;
 use crate::spout::batch::Batch;
@@ -20,6 +19,8 @@ use crate::spout::subscription::Start;
 
 /// The longest that the fetcher goes without its chores.
 const TICK: Duration = Duration::from_millis(50);
+/// The longest that a rebalance waits while no records come.
+const EVENT_INTERVAL: Duration = Duration::from_millis(20);
 /// Pausing throws the prefetch away, so a full inbox is first waited for this long.
 const STALL: Duration = Duration::from_secs(1);
 /// The bytes that all inboxes may hold, within the bounds on each.
@@ -30,6 +31,7 @@ const INBOX_MAX: usize = 2 << 20;
 pub(super) struct Fetcher<'a> {
     session: &'a Session,
     assignment: Assignment<'a>,
+    inlet: Inlet<'a>,
     /// The claim that `batch` is for.
     current: Option<Arc<Claim>>,
     batch: Batch,
@@ -42,6 +44,7 @@ impl<'a> Fetcher<'a> {
         Self {
             session,
             assignment: Assignment::new(session),
+            inlet: Inlet::new(session.client.consumer.client()),
             current: None,
             batch: Batch::default(),
             paused: Vec::new(),
@@ -53,7 +56,7 @@ impl<'a> Fetcher<'a> {
         let Session { client, board, .. } = self.session;
         while board.is_open() {
             self.fetch()?;
-            self.deliver()?;
+            self.serve_events()?;
             while let Some(rebalance) = client.next_rebalance() {
                 self.rebalance(rebalance)?;
             }
@@ -65,49 +68,69 @@ impl<'a> Fetcher<'a> {
         Ok(())
     }
 
-    /// Collects what is ready, up to a batch's worth.
+    /// Deals out what is ready, until the chores are due.
     fn fetch(&mut self) -> Result<()> {
-        let mut patience = TICK;
-        while let Some(polled) = self.session.client.consumer.poll(mem::take(&mut patience)) {
-            let message = match polled {
-                Ok(message) => message,
-                Err(error) => return self.deliver().and_then(|()| self.judge(&error)),
-            };
-            let switched = self.switch_to(&message)?;
-            let wanted = |claim: &Arc<Claim>| message.offset() < claim.span.end;
-            if !self.current.as_ref().is_some_and(wanted) {
+        let mut arrivals = self.inlet.take(EVENT_INTERVAL);
+        while !arrivals.is_empty() {
+            arrivals.into_iter().try_for_each(|it| self.accept(&it))?;
+            if Instant::now() >= self.next_chores {
                 break;
             }
-            self.batch.push(&message);
-            if switched || self.batch.is_full() {
-                break;
-            }
+            arrivals = self.inlet.take(Duration::ZERO);
         }
+        self.deliver()
+    }
+
+    #[inline]
+    fn accept(&mut self, fetched: &Fetched<'_>) -> Result<()> {
+        if let Some((code, reason)) = fetched.error() {
+            let error = KafkaError::MessageConsumption(code);
+            self.deliver()?;
+            let events = self.session.client.consumer.context();
+            events.error(error.clone(), &reason);
+            return self.judge(&error);
+        }
+        let owns = |claim: &Arc<Claim>| fetched.is_from(&claim.partition);
+        if self.batch.is_full() || !self.current.as_ref().is_some_and(owns) {
+            self.deliver()?;
+            self.current = self.assignment.active().find(|claim| owns(claim)).cloned();
+        }
+        let record = fetched.record();
+        let Some(claim) = (self.current.as_ref()).filter(|it| record.offset < it.span.end) else {
+            return Ok(());
+        };
+        let due = if self.batch.is_empty() {
+            claim.fetched.get()
+        } else {
+            self.batch.end
+        };
+        if record.offset < due {
+            // librdkafka's position would stay ahead, and commits would pass unread records.
+            let partition = &claim.partition;
+            return Err(format!("{partition}: the log was cut back to before offset {due}").into());
+        }
+        self.batch.push(record);
         Ok(())
     }
 
-    /// Makes the message's claim the current one, and says whether that sent a batch off.
-    fn switch_to(&mut self, message: &BorrowedMessage<'_>) -> Result<bool> {
-        let (topic, number) = (message.topic(), message.partition());
-        let owns =
-            |claim: &Arc<Claim>| claim.partition.number == number && claim.partition.topic == topic;
-        if self.current.as_ref().is_some_and(owns) {
-            return Ok(false);
-        }
-        let switched = !self.batch.is_empty();
-        self.deliver()?;
-        self.current = self.assignment.active().find(|claim| owns(claim)).cloned();
-        Ok(switched)
+    /// Passes on librdkafka's log, judges its errors, and collects rebalances.
+    fn serve_events(&self) -> Result<()> {
+        self.session
+            .client
+            .errors()
+            .try_for_each(|it| self.judge(&it))
     }
 
     fn deliver(&mut self) -> Result<()> {
         let Some(claim) = self.current.clone().filter(|_| !self.batch.is_empty()) else {
             return Ok(());
         };
-        let next = self.batch.like();
-        claim.put(mem::replace(&mut self.batch, next));
+        claim.put(self.batch.take());
         self.session.board.wake(claim.task);
 
+        if self.is_paused(&claim) {
+            return Ok(());
+        }
         let (limit, started) = (self.inbox_limit(), Instant::now());
         while !claim.has_room(limit, TICK) && self.session.board.is_open() {
             if started.elapsed() > STALL {
@@ -121,12 +144,12 @@ impl<'a> Fetcher<'a> {
         (INBOXES / self.assignment.len().max(1)).clamp(INBOX_MIN, INBOX_MAX)
     }
 
+    fn is_paused(&self, claim: &Claim) -> bool {
+        self.paused.iter().any(|it| it.serial == claim.serial)
+    }
+
     fn pause(&mut self, claim: &Arc<Claim>) -> Result<()> {
-        if !self
-            .paused
-            .iter()
-            .any(|paused| paused.serial == claim.serial)
-        {
+        if !self.is_paused(claim) {
             self.session.client.set_paused(&claim.partition, true)?;
             self.paused.push(claim.clone());
         }
@@ -143,7 +166,7 @@ impl<'a> Fetcher<'a> {
     fn rebalance(&mut self, rebalance: Rebalance) -> Result<()> {
         self.current = None;
         match rebalance {
-            Rebalance::Assign(partitions) => self.assignment.assign(&partitions),
+            Rebalance::Assign(partitions) => self.assignment.assign(&partitions, &self.inlet),
             Rebalance::Revoke(partitions) => {
                 // A pause would outlive the assignment.
                 self.resume(|claim| partitions.contains(&claim.partition))?;

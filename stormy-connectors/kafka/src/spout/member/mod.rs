@@ -9,6 +9,7 @@ mod claim;
 mod client;
 mod fetcher;
 mod identity;
+mod inlet;
 mod outage;
 mod session;
 mod start;
