@@ -55,6 +55,17 @@ pub(super) fn generate(topology: &Topology, order: &[&Component]) -> TokenStream
     })
 }
 
+/// Keeps the declarations beside the error, so that the imports which they use are not called unused.
+pub(super) fn faulty(topology: &Topology, error: &syn::Error) -> TokenStream {
+    let declarations = topology.components.iter().map(|it| declaration(it, 0));
+    let (graph, error) = (graph_local(Span::call_site()), error.to_compile_error());
+    quote!({
+        let mut #graph = ::stormy::__private::Graph::default();
+        #(#declarations)*
+        #error
+    })
+}
+
 fn declaration(component: &Component, rank: usize) -> TokenStream {
     let Component {
         is_spout,

@@ -91,8 +91,12 @@ impl std::fmt::Display for Source {
 }
 
 pub fn expand(input: TokenStream) -> TokenStream {
-    let generated = syn::parse2(input)
-        .and_then(|topology| Ok(generate::generate(&topology, &check::order(&topology)?)));
+    let generated = syn::parse2(input).and_then(|topology| {
+        Ok(match check::order(&topology) {
+            Ok(order) => generate::generate(&topology, &order),
+            Err(error) => generate::faulty(&topology, &error),
+        })
+    });
     generated.unwrap_or_else(|error| {
         // An empty topology keeps the calls that follow the macro from adding errors.
         let error = error.into_compile_error();
