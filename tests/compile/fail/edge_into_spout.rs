@@ -1,13 +1,5 @@
 use stormy::prelude::*;
-
-#[bolt(input(line: str), output(line: str))]
-struct Echo;
-
-impl Bolt for Echo {
-    fn execute(&mut self, _: Input<Self>, _: &mut Output<Self>) -> Result<()> {
-        Ok(())
-    }
-}
+use stormy_test_components::stubs::Echo;
 
 fn main() -> Result<()> {
     topology! {

@@ -1,13 +1,5 @@
 use stormy::prelude::*;
-
-#[spout(output(word: str, language: str))]
-struct Words;
-
-impl Spout for Words {
-    fn next_tuple(&mut self, _: &mut Output<Self>) -> Result<Next> {
-        Ok(Next::Done)
-    }
-}
+use stormy_test_components::stubs::Words;
 
 fn main() -> Result<()> {
     topology! {

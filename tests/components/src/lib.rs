@@ -11,6 +11,8 @@
 )]
 #![forbid(unsafe_code)]
 
+pub mod stubs;
+
 use std::marker::PhantomData;
 
 use stormy::prelude::*;
