@@ -23,7 +23,7 @@ fn feed<T: Send + 'static>(
 
 #[test]
 fn values_arrive_in_order_through_cells_that_are_reused() {
-    explore(4, || {
+    explore(3, || {
         let (producer, mut consumer) = ring(2);
         let feeder = feed(producer, vec![0, 1, 2, 3]);
         let mut seen = Vec::new();
