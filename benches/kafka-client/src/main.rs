@@ -1,7 +1,8 @@
 //! Reads or writes a topic, with stormy's connector or with a bare loop on the same library.
 //! It prints millions of records a second, and then a digest of the records.
 //!
-//! Any `NAME=VALUE` after the command is a further librdkafka setting for the timed client.
+//! stormy runs with its defaults. Any `NAME=VALUE` after the command is a further librdkafka
+//! setting for the timed client.
 
 mod read;
 mod records;

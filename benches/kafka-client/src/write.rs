@@ -16,6 +16,7 @@ use crate::records::{RECORDS, record};
 const TUNING: &[(&str, &str)] = &[
     ("enable.idempotence", "true"),
     ("partitioner", "murmur2_random"),
+    ("linger.ms", "20"),
 ];
 
 /// Emits each record as a tracked message.

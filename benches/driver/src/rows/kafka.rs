@@ -51,24 +51,34 @@ const WORD_COUNT: Row = Row {
     programs: &[TIMER, EXAMPLE, STORM],
     inputs: &[Input::ZIPF],
     servers: &[Service::KAFKA, Service::REDIS],
-    measure: word_count,
+    measure: |bench| word_count(bench, &[]),
 };
 
-pub const ROWS: &[Row] = &[SPOUT, SINK, WORD_COUNT];
+/// Storm's own store bolt makes a round trip per tuple. Here it has a hand-written one that does not.
+const PIPELINED: Row = Row {
+    workload: "kafka_pipelined_word_count",
+    peer: "Storm, pipelined",
+    target: 1.0,
+    measure: |bench| word_count(bench, &["--pipelined"]),
+    ..WORD_COUNT
+};
+
+pub const ROWS: &[Row] = &[SPOUT, SINK, WORD_COUNT, PIPELINED];
 
 /// Writes a topic, which also warms the broker up, and gives its name.
 fn fill(bench: &Bench) -> Result<String> {
     Ok(bench.command(CLIENT).arg("fill").text()?.trim().to_owned())
 }
 
-fn word_count(bench: &Bench) -> Result<Comparison> {
+fn word_count(bench: &Bench, storm_flags: &[&str]) -> Result<Comparison> {
     let text = Input::ZIPF.path()?;
-    let side = |program: Program| {
+    let side = |program: Program, flags: &[&str]| {
         let topology = program.command();
         (bench.command(TIMER).arg(&text))
             .arg(topology.get_program())
             .args(topology.get_args())
+            .args(flags)
             .self_timed()
     };
-    bench.compare(|| side(EXAMPLE), || side(STORM))
+    bench.compare(|| side(EXAMPLE, &[]), || side(STORM, storm_flags))
 }
