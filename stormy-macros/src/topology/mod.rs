@@ -91,11 +91,9 @@ impl std::fmt::Display for Source {
 }
 
 pub fn expand(input: TokenStream) -> TokenStream {
-    let generated = syn::parse2(input).and_then(|topology| {
-        Ok(match check::order(&topology) {
-            Ok(order) => generate::generate(&topology, &order),
-            Err(error) => generate::faulty(&topology, &error),
-        })
+    let generated = syn::parse2(input).map(|topology| match check::order(&topology) {
+        Ok(order) => generate::generate(&topology, &order),
+        Err(error) => generate::faulty(&topology, &error),
     });
     generated.unwrap_or_else(|error| {
         // An empty topology keeps the calls that follow the macro from adding errors.
