@@ -20,6 +20,9 @@ use proc_macro::TokenStream;
 /// | `direct`, `stream(direct name(..))` | Emits on that stream name their task |
 /// | `id = Type` | The id of a tracked message |
 /// | `async` | It implements `AsyncSpout` rather than `Spout` |
+/// | `event_time(name)` | This output field is each tuple's time, from which watermarks are made |
+/// | `state(name, ..)` | Checkpoints keep these fields of the struct, for each task |
+/// | `checkpoint` | It implements `Checkpointed` |
 #[proc_macro_attribute]
 pub fn spout(arguments: TokenStream, item: TokenStream) -> TokenStream {
     component::expand(component::Role::Spout, arguments.into(), item.into()).into()
@@ -31,10 +34,12 @@ pub fn spout(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `input(name: Type, ..)` | The fields that it reads from any stream that has them |
 /// | `input = S` | It reads the fields of the schema `S`. If that is a type parameter, it takes whole tuples |
-/// | `output(..)`, `stream(..)`, `direct` | As for [`#[spout]`](macro@spout) |
+/// | `output(..)`, `stream(..)`, `direct`, `event_time(..)`, `state(..)`, `checkpoint` | As for [`#[spout]`](macro@spout) |
 /// | `key(name, ..)` | It implements `KeyedBolt`, with a state for each value of these input fields |
 /// | `ordered_by(name, ..)` | It has no state, but needs each value of these fields to go to one task |
 /// | `async` | It implements `AsyncBolt` rather than `Bolt` |
+/// | `window(name)`, `window` | It implements `WindowBolt`, by the time in this input field or by arrival |
+/// | `left(name: Type, ..)`, `right(..)` | With a `key` and a `window`, it implements `JoinBolt` and has these two inputs |
 ///
 /// Every bolt also has the stream `errors`, with its input fields and `error: str`.
 #[proc_macro_attribute]
@@ -59,6 +64,7 @@ pub fn derive_schema(item: TokenStream) -> TokenStream {
 /// a -> grouping -> b -> grouping -> c;         a chain
 /// [a, b] -> grouping -> [c, d];                an edge from each to each
 /// a.stream -> grouping -> b;                   a named stream
+/// a -> grouping -> j.left;                     one side of a join
 /// a -> select(x, y as z) -> grouping -> b;     only these fields, renamed
 /// ```
 ///

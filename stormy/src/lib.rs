@@ -35,6 +35,7 @@ extern crate self as stormy;
 #[path = "private.rs"]
 pub mod __private;
 pub mod builtin;
+pub mod checkpoint;
 mod component;
 mod error;
 mod executor;
@@ -44,6 +45,7 @@ mod models;
 mod run;
 mod state;
 mod sync;
+mod time;
 mod topology;
 mod tracking;
 mod transport;
@@ -53,15 +55,24 @@ pub use stormy_macros::{Schema, bolt, spout, topology};
 
 pub use crate::component::asynchronous::{AsyncBolt, AsyncSpout};
 pub use crate::component::bolt::Bolt;
-pub use crate::component::declared::{Component, DeclaredBolt, DeclaredKey, DeclaredSpout};
+pub use crate::component::declared::{
+    Component, DeclaredBolt, DeclaredJoin, DeclaredKey, DeclaredSpout,
+};
 pub use crate::component::input::Input;
+pub use crate::component::join::{JoinBolt, Left, Right};
 pub use crate::component::keyed::{Key, KeyedBolt, States};
 pub use crate::component::output::{Anchored, Output};
 pub use crate::component::spout::{Next, Spout};
+pub use crate::component::timer::{Alarm, CurrentKey, Timer};
+pub use crate::component::window::WindowBolt;
 pub use crate::error::{Error, Failure, FailureKind, Result, RunError};
 pub use crate::run::context::Context;
 pub use crate::run::control::Control;
-pub use crate::run::report::{ComponentReport, Ending, Report, Tally};
+pub use crate::run::report::{CheckpointReport, ComponentReport, Ending, Report, Tally};
+pub use crate::time::EventTime;
+pub use crate::time::pairing::Join;
+pub use crate::time::watermarks::{Partition, Watermarks};
+pub use crate::time::windows::{Window, Windows};
 pub use crate::topology::Topology;
 pub use crate::topology::handle::Handle;
 pub use crate::tracking::held::Held;
@@ -78,8 +89,9 @@ pub use crate::tuple::serialize::{FieldVisitor, SerializeField, SerializeSchema}
 pub mod prelude {
     pub use crate::builtin::{Collected, Iter, Lines, Print, Sort};
     pub use crate::{
-        AsyncBolt, AsyncSpout, Bolt, Context, Failure, Held, Input, Key, KeyedBolt, Next, Output,
-        Result, Schema, Spout, States, bolt, spout,
+        Alarm, AsyncBolt, AsyncSpout, Bolt, Context, CurrentKey, Failure, Held, Input, Join,
+        JoinBolt, Key, KeyedBolt, Left, Next, Output, Result, Right, Schema, Spout, States, Timer,
+        Window, WindowBolt, Windows, bolt, spout,
     };
     pub use stormy_macros::topology;
 }

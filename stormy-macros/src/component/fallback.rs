@@ -34,6 +34,18 @@ pub(super) fn generate(role: Role, item: &DeriveInput, error: &Error) -> TokenSt
             impl #parameters ::stormy::DeclaredKey for #name #arguments #bounds {
                 type Key = #faulty;
             }
+
+            impl #parameters ::stormy::__private::Stamped<#faulty> for #name #arguments #bounds {}
+
+            impl #parameters ::stormy::DeclaredJoin for #name #arguments #bounds {
+                type Left = #faulty;
+                type Right = #faulty;
+                type Key = #faulty;
+
+                fn described(_: &str) -> ::stormy::Row<'_, Self::In> {
+                    ::core::unreachable!()
+                }
+            }
         },
     };
     quote! {

@@ -4,9 +4,9 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{DeriveInput, Generics, Type};
 
-use super::{Arguments, Key, Role, Tuples, key};
+use super::{Arguments, Key, Role, Tuples, saving, time};
 use crate::names;
-use crate::schema::field::{Field, as_ident};
+use crate::schema::field::Field;
 use crate::schema::{Schema, generics};
 
 pub(super) fn generate(role: Role, item: &DeriveInput, arguments: &Arguments) -> TokenStream {
@@ -34,10 +34,9 @@ pub(super) fn generate(role: Role, item: &DeriveInput, arguments: &Arguments) ->
     });
     let mut streams: Vec<_> = named_streams.collect();
     let bolt = (role == Role::Bolt).then(|| generator.bolt(arguments));
-    streams.extend(
-        bolt.iter()
-            .map(|bolt| (format_ident!("errors"), bolt.errors.clone(), mode(false))),
-    );
+    let added = bolt.iter().flat_map(|bolt| &bolt.streams);
+    streams
+        .extend(added.map(|(name, schema)| (format_ident!("{name}"), schema.clone(), mode(false))));
     let streams = generator.streams_struct(&streams);
 
     let Generator {
@@ -53,12 +52,12 @@ pub(super) fn generate(role: Role, item: &DeriveInput, arguments: &Arguments) ->
         &component_items(role, item, arguments, out.as_ref(), &streams),
     );
     let output = out.map(|_| implement(quote!(::stormy::__private::DeclaredOutput), &quote!()));
-    let keyed = bolt
-        .as_ref()
-        .and_then(|bolt| bolt.key.as_ref())
-        .map(|key| implement(quote!(::stormy::DeclaredKey), &quote!(type Key = #key;)));
-    let declared = match &bolt {
-        Some(bolt) => implement(quote!(::stormy::DeclaredBolt), &bolt.items),
+    let declared: TokenStream = match bolt {
+        Some(bolt) => bolt
+            .impls
+            .into_iter()
+            .map(|(declared, items)| implement(declared, &items))
+            .collect(),
         None => implement(quote!(::stormy::DeclaredSpout), &quote!()),
     };
     quote! {
@@ -70,7 +69,6 @@ pub(super) fn generate(role: Role, item: &DeriveInput, arguments: &Arguments) ->
             #component
             #declared
             #output
-            #keyed
         };
     }
 }
@@ -100,6 +98,8 @@ fn component_items(
         (Role::Spout, false) => quote!(Spout),
         (Role::Spout, true) => quote!(AsyncSpout),
         (Role::Bolt, true) => quote!(AsyncBolt),
+        (Role::Bolt, false) if arguments.left.is_some() => quote!(JoinBolt),
+        (Role::Bolt, false) if arguments.window.is_some() => quote!(WindowBolt),
         (Role::Bolt, false) if arguments.key.as_ref().is_some_and(Key::has_state) => {
             quote!(KeyedBolt)
         }
@@ -116,34 +116,31 @@ fn component_items(
             }
         }
     });
+    let time = arguments.event_time.as_ref().map(time::event_time);
+    let saving = arguments.saving.as_ref().map(saving::items);
     quote! {
         type Out = #out;
         type Id = #id;
         type Mode = #mode;
         type Streams = #streams;
         type Kind = ::stormy::__private::kind::#kind;
+        #time
+        #saving
         #launch
     }
 }
 
-struct Generator<'a> {
-    item: &'a DeriveInput,
+pub(super) struct Generator<'a> {
+    pub item: &'a DeriveInput,
     /// The component's generics, with the bounds that its schemas need.
     generics: Generics,
     /// Items that the user may name, and items that only add clutter to their module.
     named: TokenStream,
-    unnamed: TokenStream,
-}
-
-struct Bolt {
-    items: TokenStream,
-    errors: TokenStream,
-    /// The schema of its key, if it has keyed state.
-    key: Option<TokenStream>,
+    pub unnamed: TokenStream,
 }
 
 impl Generator<'_> {
-    fn schema(&mut self, suffix: &str, fields: Vec<Field>) -> Schema {
+    pub fn schema(&mut self, suffix: &str, fields: Vec<Field>) -> Schema {
         let name = Ident::new(
             &format!("{}{suffix}", names::text(&self.item.ident)),
             proc_macro2::Span::call_site(),
@@ -162,7 +159,7 @@ impl Generator<'_> {
     }
 
     /// Defines a schema that users can name.
-    fn public_schema(&mut self, suffix: &str, fields: Vec<Field>, doc: &str) -> Schema {
+    pub fn public_schema(&mut self, suffix: &str, fields: Vec<Field>, doc: &str) -> Schema {
         let schema = self.schema(suffix, fields);
         self.named.extend(schema.define(&self.item.vis, doc));
         schema
@@ -179,107 +176,6 @@ impl Generator<'_> {
                 schema.marker()
             }
         }
-    }
-
-    fn bolt(&mut self, arguments: &Arguments) -> Bolt {
-        let name = &self.item.ident;
-        let (mut routing, mut keyed) = (quote!(::stormy::__private::AnyRouting), None);
-        let (input, read, listed) = match &arguments.input {
-            None => (
-                quote!(::stormy::NoFields),
-                quote!(::stormy::NoFields),
-                Some(&[][..]),
-            ),
-            Some(Tuples::Schema(ty)) => {
-                let is_parameter = as_ident(ty).is_some_and(|ty| {
-                    self.item
-                        .generics
-                        .type_params()
-                        .any(|parameter| parameter.ident == *ty)
-                });
-                (
-                    quote!(#ty),
-                    if is_parameter {
-                        quote!(::stormy::__private::Whole<#ty>)
-                    } else {
-                        quote!(#ty)
-                    },
-                    None,
-                )
-            }
-            Some(Tuples::Fields(fields)) => {
-                let input = self.public_schema(
-                    "Input",
-                    fields.clone(),
-                    &format!("The fields that `{name}` reads."),
-                );
-                let sources: Vec<_> = fields.iter().map(|field| &field.name).collect();
-                self.unnamed.extend(input.projection(
-                    &input.marker(),
-                    &sources,
-                    &format!("bolt `{name}` reads"),
-                ));
-                if let Some(declared) = &arguments.key {
-                    let key = self.public_schema(
-                        "Key",
-                        key::fields(declared, fields),
-                        &format!("The key of `{name}`."),
-                    );
-                    self.unnamed
-                        .extend(key::generate(name, declared, &key, &input));
-                    routing = key.marker();
-                    keyed = declared.has_state().then(|| key.marker());
-                }
-                (input.marker(), input.marker(), Some(&fields[..]))
-            }
-        };
-        let (errors, with_error) = self.errors(listed);
-        let items = quote! {
-            type In = #input;
-            type Read = #read;
-            type Routing = #routing;
-            type Errors = #errors;
-
-            fn errors(streams: &mut Self::Streams) -> &mut ::stormy::Stream<Self::Errors> {
-                &mut streams.errors
-            }
-
-            fn with_error(row: ::stormy::Row<'_, Self::In>, error: &str, then: impl ::core::ops::FnOnce(::stormy::Row<'_, Self::Errors>)) {
-                then(#with_error)
-            }
-        };
-        Bolt {
-            items,
-            errors,
-            key: keyed,
-        }
-    }
-
-    /// Returns the schema of the `errors` stream, and the expression for its tuple. Where the input's
-    /// fields are not listed, it has them as one text.
-    fn errors(&mut self, listed: Option<&[Field]>) -> (TokenStream, TokenStream) {
-        let mut values: Vec<_> = match listed {
-            None => vec![(
-                Field::text("tuple"),
-                quote!(&::stormy::__private::describe::<Self::In>(&row)),
-            )],
-            Some(fields) => {
-                let kept = fields.iter().filter(|field| field.name != "error");
-                kept.map(|field @ Field { name, .. }| {
-                    (field.clone(), field.shortened(&quote!(row.#name)))
-                })
-                .collect()
-            }
-        };
-        values.push((Field::text("error"), quote!(error)));
-        let (fields, values): (Vec<_>, Vec<_>) = values.into_iter().unzip();
-        let schema = self.schema("Errors", fields);
-        self.unnamed.extend(schema.define(
-            &self.item.vis,
-            "A tuple that could not be executed, and why.",
-        ));
-        let (name, fields) = (&schema.name, schema.fields.iter().map(|field| &field.name));
-        (schema.marker(), quote!(#name { #(#fields: #values),* }))
     }
 
     /// Defines the struct with a field for each `(name, schema, mode)`, and returns its type.

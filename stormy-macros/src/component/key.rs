@@ -22,44 +22,92 @@ pub(super) fn fields(key: &Key, input: &[Field]) -> Vec<Field> {
         .collect()
 }
 
-pub(super) fn generate(bolt: &Ident, declared: &Key, key: &Schema, input: &Schema) -> TokenStream {
-    let (key_type, input_type) = (key.marker(), input.marker());
-    let (parameters, bounds) = (input.parameters(), input.bounds());
-    let (key_parameters, key_bounds) = (key.parameters(), key.bounds());
+/// Generates what the key is by itself, and how it is found in each of `inputs`.
+pub(super) fn generate(
+    bolt: &Ident,
+    declared: &Key,
+    key: &Schema,
+    inputs: &[Schema],
+) -> TokenStream {
+    let (marker, parameters, bounds) = (key.marker(), key.parameters(), key.bounds());
     let texts = declared.fields.iter().map(names::text);
-    let in_input: Vec<_> = declared
-        .fields
-        .iter()
-        .map(|name| nested_path(position(name, &input.fields)))
-        .collect();
-    let in_key = (0..in_input.len()).map(nested_path);
-    let bits = (0..in_input.len()).map(|index| 1u64 << index);
-    let extracted = nested(
-        in_input
-            .iter()
-            .map(|path| quote!(::core::clone::Clone::clone(&slots #path))),
-    );
+    let in_key: Vec<_> = (0..declared.fields.len()).map(nested_path).collect();
     let (traits, hashable): (Vec<_>, Vec<_>) = declared
         .fields
         .iter()
         .zip(&key.fields)
         .map(|(name, field)| hashable(bolt, name, field))
         .unzip();
+    let feed = feed(&hashable, &in_key);
+    let inputs = inputs
+        .iter()
+        .map(|input| key_of(declared, key, input, &hashable));
+    // A `&'static str` would be chosen for a codec, and only then fail to compile.
+    let codec = if key.signature().contains('&') {
+        quote!(::core::option::Option::None)
+    } else {
+        quote!(
+            (&::stormy::__private::KeyProbe::<Self::Fields>(::core::marker::PhantomData)).codec()
+        )
+    };
     let routes = routes(bolt, declared, key);
     quote! {
         #(#traits)*
 
-        impl<#key_parameters> ::stormy::__private::Keying for #key_type where #key_bounds {
+        impl<#parameters> ::stormy::__private::Keying for #marker where #bounds {
             const KEY: &'static [&'static str] = &[#(#texts),*];
             type Kind = ::stormy::__private::Keyed;
         }
 
+        impl<#parameters> ::stormy::__private::KeySchema for #marker where #bounds {
+            fn feed(slots: &::stormy::__private::Slots<'_, Self>, part: ::stormy::__private::KeyMask, hasher: &mut ::stormy::__private::KeyHasher) {
+                #feed
+            }
+
+            fn same(a: &::stormy::__private::Slots<'_, Self>, b: &::stormy::__private::Slots<'_, Self>) -> bool {
+                #(#hashable::same(&a #in_key, &b #in_key))&&*
+            }
+
+            #[allow(unused_imports)]
+            fn codec() -> ::core::option::Option<::stormy::__private::KeyCodec<Self::Fields>> {
+                use ::stormy::__private::{HasCodec as _, LacksCodec as _};
+                #codec
+            }
+        }
+
+        #(#inputs)*
+        #routes
+    }
+}
+
+/// Hashes the chosen part of the fields at `paths` in `slots`.
+fn feed(hashable: &[TokenStream], paths: &[TokenStream]) -> TokenStream {
+    let bits = (0..paths.len()).map(|index| 1u64 << index);
+    quote!(#(if part & #bits != 0 {
+        #hashable::hash(&slots #paths, hasher);
+    })*)
+}
+
+fn key_of(declared: &Key, key: &Schema, input: &Schema, hashable: &[TokenStream]) -> TokenStream {
+    let (key_type, input_type) = (key.marker(), input.marker());
+    let (parameters, bounds) = (input.parameters(), input.bounds());
+    let in_input: Vec<_> = declared
+        .fields
+        .iter()
+        .map(|name| nested_path(position(name, &input.fields)))
+        .collect();
+    let in_key = (0..in_input.len()).map(nested_path);
+    let feed = feed(hashable, &in_input);
+    let extracted = nested(
+        in_input
+            .iter()
+            .map(|path| quote!(::core::clone::Clone::clone(&slots #path))),
+    );
+    quote! {
         impl<#parameters> ::stormy::__private::Routing<#input_type> for #key_type where #bounds {
             #[inline(always)]
             fn hash(slots: &::stormy::__private::Slots<'_, #input_type>, part: ::stormy::__private::KeyMask, hasher: &mut ::stormy::__private::KeyHasher) {
-                #(if part & #bits != 0 {
-                    #hashable::hash(&slots #in_input, hasher);
-                })*
+                #feed
             }
         }
 
@@ -73,8 +121,6 @@ pub(super) fn generate(bolt: &Ident, declared: &Key, key: &Schema, input: &Schem
                 #extracted
             }
         }
-
-        #routes
     }
 }
 

@@ -1,10 +1,13 @@
 //! `#[spout]` and `#[bolt]`.
 
+mod bolt;
 mod check;
 mod fallback;
 mod generate;
 mod key;
 mod parse;
+mod saving;
+mod time;
 
 use proc_macro2::{Ident, TokenStream};
 use syn::{DeriveInput, Type};
@@ -22,12 +25,34 @@ pub enum Role {
 #[derive(Default)]
 struct Arguments {
     input: Option<Tuples>,
+    left: Option<Side>,
+    right: Option<Side>,
     output: Option<Tuples>,
     direct: Option<Ident>,
     streams: Vec<NamedStream>,
     key: Option<Key>,
     id: Option<Type>,
     asynchronous: Option<Ident>,
+    window: Option<Window>,
+    event_time: Option<Ident>,
+    saving: Option<Saving>,
+}
+
+/// One of a join's inputs.
+struct Side {
+    keyword: Ident,
+    fields: Vec<Field>,
+}
+
+struct Window {
+    time: Option<Ident>,
+}
+
+enum Saving {
+    /// `checkpoint`
+    Custom(Ident),
+    /// `state(field, ..)`
+    Fields(Vec<Ident>),
 }
 
 impl Arguments {
@@ -38,6 +63,25 @@ impl Arguments {
             Tuples::Fields(fields) => &mut fields[..],
             Tuples::Schema(_) => &mut [],
         })
+        .chain(
+            self.left
+                .iter_mut()
+                .chain(&mut self.right)
+                .flat_map(|side| &mut side.fields),
+        )
+    }
+
+    fn sides(&self) -> impl Iterator<Item = &Side> {
+        self.left.iter().chain(&self.right)
+    }
+
+    /// The streams that the runtime adds for tuples that come too late.
+    fn late_streams(&self) -> &'static [&'static str] {
+        match (&self.window, &self.left) {
+            (None, _) => &[],
+            (Some(_), None) => &["late"],
+            (Some(_), Some(_)) => &["late_left", "late_right"],
+        }
     }
 }
 

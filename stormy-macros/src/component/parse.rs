@@ -3,14 +3,23 @@
 use proc_macro2::{Ident, TokenStream};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Error, Generics, Token, Type, parenthesized};
+use syn::{Attribute, Error, Generics, Token, Type, parenthesized, token};
 
-use super::{Arguments, Key, NamedStream, Role, Tuples};
+use super::{Arguments, Key, NamedStream, Role, Saving, Side, Tuples, Window};
 use crate::names;
 use crate::schema::field::{Field, Kind, as_ident, bare, inside_option};
 use crate::schema::generics::is_field_parameter;
 
-const SPOUT: &[&str] = &["output", "stream", "direct", "id", "async"];
+const SPOUT: &[&str] = &[
+    "output",
+    "stream",
+    "direct",
+    "id",
+    "async",
+    "event_time",
+    "state",
+    "checkpoint",
+];
 const BOLT: &[&str] = &[
     "input",
     "output",
@@ -19,6 +28,12 @@ const BOLT: &[&str] = &[
     "key",
     "ordered_by",
     "async",
+    "window",
+    "left",
+    "right",
+    "event_time",
+    "state",
+    "checkpoint",
 ];
 
 pub(super) fn arguments(
@@ -87,6 +102,45 @@ fn argument(
                 fields: list(input, names::parse)?,
             })
             .is_some(),
+        Some(side @ ("left" | "right")) => {
+            let fields = list(input, |input| field(input, generics))?;
+            let place = if side == "left" {
+                &mut arguments.left
+            } else {
+                &mut arguments.right
+            };
+            place
+                .replace(Side {
+                    keyword: keyword.clone(),
+                    fields,
+                })
+                .is_some()
+        }
+        Some("window") => {
+            let time = input
+                .peek(token::Paren)
+                .then(|| time_field(&keyword, input))
+                .transpose()?;
+            arguments.window.replace(Window { time }).is_some()
+        }
+        Some("event_time") => arguments
+            .event_time
+            .replace(time_field(&keyword, input)?)
+            .is_some(),
+        Some("state" | "checkpoint") if arguments.saving.is_some() => {
+            return Err(Error::new(
+                keyword.span(),
+                "a component has one `state(..)` or one `checkpoint`",
+            ));
+        }
+        Some("state") => arguments
+            .saving
+            .replace(Saving::Fields(list(input, names::parse)?))
+            .is_some(),
+        Some("checkpoint") => arguments
+            .saving
+            .replace(Saving::Custom(keyword.clone()))
+            .is_some(),
         Some(_) => {
             arguments
                 .streams
@@ -109,6 +163,21 @@ fn argument(
     } else {
         Ok(())
     }
+}
+
+fn time_field(keyword: &Ident, input: ParseStream) -> syn::Result<Ident> {
+    let fields = if input.peek(token::Paren) {
+        list(input, names::parse)?
+    } else {
+        Vec::new()
+    };
+    let [field] = <[Ident; 1]>::try_from(fields).map_err(|_| {
+        Error::new(
+            keyword.span(),
+            format!("`{keyword}(..)` names the one field that has the time"),
+        )
+    })?;
+    Ok(field)
 }
 
 fn named_stream(input: ParseStream, generics: &Generics) -> syn::Result<NamedStream> {

@@ -34,6 +34,7 @@ pub(super) fn order(topology: &Topology) -> syn::Result<Vec<&Component>> {
             format!("bolt `{name}` has no input: no edge leads to it"),
         ));
     }
+    edges.iter().try_for_each(|edge| check_sides(edge, edges))?;
     let mut ordered = Vec::new();
     components
         .iter()
@@ -69,6 +70,7 @@ fn check_edge(edge: &Edge, earlier: &[Edge], topology: &Topology) -> syn::Result
         select,
         grouping,
         to,
+        side,
     } = edge;
     if find(&from.component, topology)?.is_spout
         && let Some(stream) = from.stream.as_ref().filter(|stream| *stream == "errors")
@@ -102,10 +104,9 @@ fn check_edge(edge: &Edge, earlier: &[Edge], topology: &Topology) -> syn::Result
             picks.iter().map(|pick| names::text(&pick.name)),
         ));
     }
-    if earlier
-        .iter()
-        .any(|other| other.from == *from && other.to == *to && other.select == *select)
-    {
+    if earlier.iter().any(|other| {
+        other.from == *from && other.to == *to && other.side == *side && other.select == *select
+    }) {
         return Err(Error::new(
             to.span(),
             format!("duplicate edge from `{from}` to `{to}`: each tuple would arrive twice"),
@@ -117,6 +118,21 @@ fn check_edge(edge: &Edge, earlier: &[Edge], topology: &Topology) -> syn::Result
             format!("this edge closes a cycle: `{cycle} -> {to}`"),
         )),
         None => Ok(()),
+    }
+}
+
+/// An edge that names no side is left to the compiler, which knows whether its bolt is a join.
+fn check_sides(edge: &Edge, edges: &[Edge]) -> syn::Result<()> {
+    let mut siblings = edges.iter().filter(|other| other.to == edge.to);
+    match &edge.side {
+        Some(side) if siblings.all(|other| other.side == edge.side) => {
+            let (join, other) = (&edge.to, if side == "left" { "right" } else { "left" });
+            Err(Error::new(
+                side.span(),
+                format!("`{join}.{side}` has an edge, but none leads to `{join}.{other}`"),
+            ))
+        }
+        _ => Ok(()),
     }
 }
 

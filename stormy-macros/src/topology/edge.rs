@@ -33,7 +33,12 @@ pub(super) fn generate(inputs: &[&Edge], selections: &mut Selections) -> TokenSt
         let select = edge.select.as_ref().map(|picks| select(picks, selections));
         let field_check = has_fields(edge.grouping.fields().iter());
         let (span, graph, node) = (at(edge.to.span()), graph_local(edge.to.span()), node_local(&edge.to));
-        quote_spanned!(span=> #source #mode_check #select #field_check.suits_input(&#node).pass() #key_check #grouping.feed(&#node, &mut #graph);)
+        let side = edge.side.iter();
+        let label = edge.grouping.to_string();
+        quote_spanned!(span=> {
+            #(let #node = ::stormy::__private::join(&#node).pass().#side();)*
+            #source #mode_check #select #field_check.suits_input(&#node).pass() #key_check #grouping.feed(&#node, #label, &mut #graph);
+        })
     });
     edges.collect()
 }

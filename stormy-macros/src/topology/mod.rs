@@ -30,6 +30,8 @@ struct Edge {
     select: Option<Vec<Pick>>,
     grouping: Grouping,
     to: Ident,
+    /// `left` or `right`, if it ends at a join.
+    side: Option<Ident>,
 }
 
 #[derive(Clone, PartialEq)]

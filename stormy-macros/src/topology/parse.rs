@@ -133,17 +133,25 @@ fn chain(input: ParseStream, Topology { components, edges }: &mut Topology) -> s
             ));
         }
         input.parse::<Token![->]>()?;
-        let targets = ends(input)?;
+        let mut targets = ends(input)?;
+        // Anywhere but at the end of a chain, these are streams like any other.
+        let is_last = !input.peek(Token![->]);
+        let is_side = |name: &mut Ident| is_last && (name == "left" || name == "right");
+        let sides: Vec<_> = targets
+            .iter_mut()
+            .map(|target| target.stream.take_if(is_side))
+            .collect();
         for from in &sources {
-            let edge = |to: &Source| Edge {
+            let edge = |(to, side): (&Source, &Option<Ident>)| Edge {
+                side: side.clone(),
                 from: from.clone(),
                 select: select.clone(),
                 grouping: grouping.clone(),
                 to: to.component.clone(),
             };
-            edges.extend(targets.iter().map(edge));
+            edges.extend(targets.iter().zip(&sides).map(edge));
         }
-        if !input.peek(Token![->]) {
+        if is_last {
             return match targets
                 .iter()
                 .find_map(|target| Some((target.stream.as_ref()?, target)))

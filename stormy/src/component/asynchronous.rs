@@ -13,6 +13,7 @@ use super::output::Output;
 use super::spout::Next;
 use crate::error::{Failure, Result};
 use crate::run::context::Context;
+use crate::time::watermarks::Watermarks;
 
 /// A [`Spout`](crate::Spout) whose methods await, on tokio. Its attribute says `async`.
 ///
@@ -58,6 +59,13 @@ pub trait AsyncSpout: DeclaredSpout {
     /// The message failed. By default this ends the run with an error.
     async fn fail(&mut self, id: Self::Id, cause: &Failure) -> Result<()> {
         Err(cause.clone().into())
+    }
+
+    /// For a spout that reads several partitions, each with its own event time. It is asked before `open`
+    /// too, and must not change between `Some` and `None`. With one partition, `event_time(field)` in
+    /// the attribute is enough.
+    fn watermarks(&mut self) -> Option<&mut Watermarks> {
+        None
     }
 
     /// Runs when the run pauses or ends, after the last `next_tuple`.

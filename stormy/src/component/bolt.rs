@@ -63,13 +63,14 @@ pub trait Bolt: DeclaredBolt {
     }
 
     /// Asks the bolt to settle the tuples it [holds](Input::hold), because the spouts are done,
-    /// stopping or at max pending. It repeats while any are held, and may block until they are not.
+    /// stopping or at max pending, or a checkpoint is due. It repeats while any are held, and may block until they are not.
     /// It also runs before `finish`.
     fn flush(&mut self, out: &mut Output<Self>) -> Result<()> {
         Ok(())
     }
 
-    /// Runs after the last tuple, to emit final results.
+    /// Runs after the last tuple, to emit final results. A run with checkpoints does not call it on a
+    /// stop, since a later run goes on from there.
     fn finish(&mut self, out: &mut Output<Self>) -> Result<()> {
         Ok(())
     }

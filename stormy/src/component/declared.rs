@@ -1,5 +1,6 @@
 //! What `#[spout]` and `#[bolt]` record about a struct. Only they implement these traits.
 
+use crate::checkpoint::participant::AnyParticipant;
 use crate::transport::stream::{Stream, Streams};
 use crate::tuple::hash::{KeyOf, Routing};
 use crate::tuple::schema::{Row, Schema};
@@ -23,6 +24,22 @@ pub trait Component: Sized {
     /// Which trait it implements.
     #[doc(hidden)]
     type Kind;
+
+    /// Whether it has an `event_time(..)`.
+    #[doc(hidden)]
+    const STAMPS: bool = false;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn event_time(_: &Row<'_, Self::Out>) -> i64 {
+        i64::MIN
+    }
+
+    /// What its `checkpoint` or `state(..)` stands for.
+    #[doc(hidden)]
+    fn participant(&mut self) -> AnyParticipant<'_> {
+        None
+    }
 
     /// A struct with no generics borrows nothing, and overrides this to say so.
     #[doc(hidden)]
@@ -85,6 +102,70 @@ pub trait DeclaredKey: DeclaredBolt {
     type Key: KeyOf<Self::In>;
 }
 
+/// A bolt with a `window`, which reads tuples of the schema `S`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no windows",
+    label = "add `window` or `window(time_field)` to its `#[bolt]` attribute"
+)]
+#[doc(hidden)]
+pub trait Stamped<S: Schema>: Component {
+    /// Whether tuples carry their time, rather than taking that of their arrival.
+    const EVENT_TIME: bool;
+
+    fn time_of(row: &Row<'_, S>) -> i64;
+    fn late(streams: &mut Self::Streams) -> &mut Stream<S>;
+
+    /// Whether a part of the key is `None`.
+    fn lacks_key(row: &Row<'_, S>) -> bool;
+}
+
+/// A struct whose `#[bolt]` attribute has a `left(..)` and a `right(..)`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a join, so it has no `left` or `right` for an edge to end at",
+    label = "its attribute has no `left(..)` and `right(..)`"
+)]
+pub trait DeclaredJoin: DeclaredBolt + Stamped<Self::Left> + Stamped<Self::Right> {
+    /// The schema of what it reads on the left.
+    type Left: Schema;
+
+    /// The schema of what it reads on the right.
+    type Right: Schema;
+
+    /// The schema of its key.
+    type Key: KeyOf<Self::Left> + KeyOf<Self::Right>;
+
+    /// Its `errors` stream has a tuple of either side as one text.
+    #[doc(hidden)]
+    fn described(tuple: &str) -> Row<'_, Self::In>;
+}
+
+/// Where an edge ends: at a bolt, or at one side of a join.
+#[doc(hidden)]
+pub trait Inlet {
+    const INDEX: usize;
+    type In: Schema;
+    type Read: 'static;
+    type Routing: Routing<Self::In>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: DeclaredBolt> Inlet for B {
+    const INDEX: usize = 0;
+    type In = B::In;
+    type Read = B::Read;
+    type Routing = B::Routing;
+}
+
+#[doc(hidden)]
+pub struct Side<In, Key, const INDEX: usize>(In, Key);
+
+impl<In: Schema, Key: Routing<In>, const INDEX: usize> Inlet for Side<In, Key, INDEX> {
+    const INDEX: usize = INDEX;
+    type In = In;
+    type Read = In;
+    type Routing = Key;
+}
+
 #[diagnostic::on_unimplemented(
     message = "`{Self}` declares no `output(..)`, so this edge has nothing to carry",
     label = "to take a named stream, write `component.stream`"
@@ -103,4 +184,6 @@ pub mod kind {
     pub struct Bolt;
     pub struct KeyedBolt;
     pub struct AsyncBolt;
+    pub struct WindowBolt;
+    pub struct JoinBolt;
 }

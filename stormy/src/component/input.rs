@@ -1,28 +1,34 @@
 //! The tuple that a bolt is executing.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use super::declared::DeclaredBolt;
+use super::timer::Request;
 use crate::error::{Failure, FailureKind};
 use crate::tracking::held::{Held, Holder};
 use crate::tracking::lineage::{Claim, Lineage};
 use crate::tuple::schema::{Row, copy_row, debug_row};
 
 /// What a run of tuples with one origin is settled through.
-pub(crate) struct Desk<'a> {
-    pub origin: Option<&'a Arc<Lineage>>,
-    pub holder: &'a Arc<Holder>,
+pub struct Desk<'a> {
+    pub(crate) origin: Option<&'a Arc<Lineage>>,
+    pub(crate) holder: &'a Arc<Holder>,
     /// A failure that no replay can follow, and that counts as an error instead.
-    pub refusal: Cell<Option<Box<Failure>>>,
+    pub(crate) refusal: Cell<Option<Box<Failure>>>,
+    pub(crate) requests: RefCell<Vec<Request>>,
 }
 
 impl Desk<'_> {
     #[inline(always)]
-    pub fn take_refusal(&self) -> Option<Box<Failure>> {
+    pub(crate) fn take_refusal(&self) -> Option<Box<Failure>> {
         self.refusal.take()
+    }
+
+    pub(crate) fn request(&self, request: Request) {
+        self.requests.borrow_mut().push(request);
     }
 }
 
@@ -30,7 +36,7 @@ impl Desk<'_> {
 pub struct Input<'a, B: DeclaredBolt> {
     row: &'a Row<'a, B::In>,
     message: u32,
-    desk: &'a Desk<'a>,
+    pub(crate) desk: &'a Desk<'a>,
 }
 
 impl<'a, B: DeclaredBolt> Input<'a, B> {
@@ -41,6 +47,12 @@ impl<'a, B: DeclaredBolt> Input<'a, B> {
         Self { row, message, desk }
     }
 
+    /// The same tuple, for another of its windows.
+    #[inline(always)]
+    pub(crate) fn again(&self) -> Self {
+        Self { ..*self }
+    }
+
     /// A copy of the whole tuple, which still borrows its text.
     #[inline(always)]
     pub fn row(&self) -> Row<'a, B::In> {
@@ -48,7 +60,8 @@ impl<'a, B: DeclaredBolt> Input<'a, B> {
     }
 
     /// Fails the messages that this tuple came from, and no others, so that their spouts may replay
-    /// them. If the tuple is not tracked, this counts as returning an error.
+    /// them. This counts as returning an error if the tuple is not tracked, or if a replay would pass
+    /// through checkpointed state again.
     pub fn fail(&self) {
         self.fail_as(&self.desk.holder.failure(FailureKind::Failed));
     }

@@ -8,9 +8,10 @@ use serde::de::DeserializeOwned;
 use super::declared::DeclaredKey;
 use super::input::Input;
 use super::output::Output;
+use super::timer::Alarm;
 use crate::error::Result;
 use crate::run::context::Context;
-use crate::state::table::Table;
+use crate::state::journaled::Journaled;
 use crate::tuple::schema::{Row, Schema};
 
 /// A struct with the fields of the bolt's `key(..)`.
@@ -62,6 +63,23 @@ pub trait KeyedBolt: DeclaredKey {
         out: &mut Output<Self>,
     ) -> Result<()>;
 
+    /// How long a key's state is kept after its last tuple or timer, by the clock. It may stay up to an
+    /// eighth longer. The default is for good. It is asked once, before `prepare`.
+    fn expiry(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Runs when a [timer](crate::CurrentKey::set_timer) of the key comes due. The end of the input fires
+    /// those that are left, before `finish`, and ignores any that they set.
+    fn timer(
+        &mut self,
+        alarm: Alarm<Self>,
+        state: &mut Self::State,
+        out: &mut Output<Self>,
+    ) -> Result<()> {
+        Err("it sets a timer, but does not implement `timer`".into())
+    }
+
     /// Runs after each run of tuples, before their acks take effect.
     fn end_batch(&mut self, out: &mut Output<Self>) -> Result<()> {
         Ok(())
@@ -82,7 +100,8 @@ pub trait KeyedBolt: DeclaredKey {
         Ok(())
     }
 
-    /// Runs once for each key after the last tuple, to emit final results.
+    /// Runs once for each key after the last tuple, to emit final results. A run with checkpoints does
+    /// not call it on a stop, since a later run goes on from there.
     fn finish(
         &mut self,
         key: Key<Self>,
@@ -99,7 +118,7 @@ pub trait KeyedBolt: DeclaredKey {
 }
 
 /// The states of all the keys that one task has seen.
-pub struct States<B: KeyedBolt>(pub(crate) Table<<B::Key as Schema>::Fields, B::State>);
+pub struct States<B: KeyedBolt>(pub(crate) Journaled<B::Key, B::State>);
 
 impl<B: KeyedBolt> States<B> {
     /// How many keys there are.
@@ -117,5 +136,16 @@ impl<B: KeyedBolt> States<B> {
         self.0
             .entries()
             .map(|entry| (B::Key::from_fields(entry.key.view()), &mut entry.value))
+    }
+
+    /// Drops the state of each key for which `keep` returns false. Its timers stay.
+    pub fn retain(&mut self, mut keep: impl FnMut(Key<'_, B>, &mut B::State) -> bool) {
+        self.0
+            .retain(|entry| keep(B::Key::from_fields(entry.key.view()), &mut entry.value));
+    }
+
+    /// Drops the state of every key. Timers stay.
+    pub fn clear(&mut self) {
+        self.0.retain(|_| false);
     }
 }

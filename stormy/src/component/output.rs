@@ -4,10 +4,11 @@ use std::ops::{Deref, DerefMut};
 
 use super::declared::{Component, DeclaredBolt, DeclaredSpout};
 use crate::run::context::Context;
+use crate::time::watermarks::{Partition, Watermarks};
 use crate::tracking::held::Held;
 use crate::tracking::ledger::Ledger;
 use crate::tracking::lineage::{Anchor, Claim, Lineage};
-use crate::transport::lane::Mark;
+use crate::transport::lane::Signal;
 use crate::transport::stream::{ErasedStream, IsDirect, IsGrouped, Stream, Streams};
 use crate::tuple::matching::Accepts;
 use crate::tuple::schema::Row;
@@ -20,6 +21,9 @@ pub struct Output<C: Component> {
     pub(crate) main: Stream<C::Out, C::Mode>,
     named: C::Streams,
     pub(crate) ledger: Ledger<C::Id>,
+    /// The times that a component with an `event_time(..)` has emitted, by where its input came from.
+    pub(crate) watermarks: Watermarks,
+    pub(crate) partition: Partition,
 }
 
 impl<C: Component> Output<C> {
@@ -28,6 +32,8 @@ impl<C: Component> Output<C> {
             main: Stream::default(),
             named: C::Streams::default(),
             ledger: Ledger::new(context),
+            watermarks: Watermarks::default(),
+            partition: Partition(0),
         }
     }
 
@@ -39,7 +45,11 @@ impl<C: Component> Output<C> {
         C::Out: Accepts<V>,
         C::Mode: IsGrouped<C::Out>,
     {
-        self.main.emit(values);
+        C::Out::with_row(
+            values,
+            #[inline(always)]
+            |row| self.send(row),
+        );
     }
 
     /// Emits the default stream's struct, where the schema is a type parameter.
@@ -48,7 +58,7 @@ impl<C: Component> Output<C> {
     where
         C::Mode: IsGrouped<C::Out>,
     {
-        self.main.emit_row(row);
+        self.send(row);
     }
 
     /// Emits to one task, on a default stream that is declared `direct`.
@@ -61,7 +71,21 @@ impl<C: Component> Output<C> {
         C::Out: Accepts<V>,
         C::Mode: IsDirect<C::Out>,
     {
-        self.main.emit_direct(task, values);
+        self.main.aim(task);
+        C::Out::with_row(values, |row| self.send(row));
+    }
+
+    #[inline(always)]
+    fn send(&mut self, row: Row<'_, C::Out>) {
+        self.observe(&row);
+        self.main.send(row, None);
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, row: &Row<'_, C::Out>) {
+        if C::STAMPS {
+            self.watermarks.observe(self.partition, C::event_time(row));
+        }
     }
 
     /// How many tasks the default stream feeds. With several edges it is the fewest.
@@ -93,8 +117,11 @@ impl<C: Component> Output<C> {
         emitted
     }
 
-    pub(crate) fn broadcast(&mut self, mark: impl Fn() -> Mark) {
-        self.each_stream(|_, stream| stream.broadcast(&mark));
+    /// Says whether every task that this one feeds was told.
+    pub(crate) fn signal(&mut self, signal: Signal) -> bool {
+        let mut told = true;
+        self.each_stream(|_, stream| told &= stream.signal(signal));
+        told
     }
 
     fn with_anchor(&mut self, anchor: Anchor) -> Anchored<'_, C> {
@@ -113,11 +140,13 @@ impl<C: DeclaredSpout> Output<C> {
         C::Out: Accepts<V>,
         C::Mode: IsGrouped<C::Out>,
     {
-        let anchor = self.ledger.track(id);
         C::Out::with_row(
             values,
             #[inline(always)]
-            |row| self.main.send(row, Some(anchor)),
+            |row| {
+                self.observe(&row);
+                self.main.send(row, Some(self.ledger.track(id)));
+            },
         );
     }
 

@@ -4,6 +4,7 @@ use super::declared::DeclaredSpout;
 use super::output::Output;
 use crate::error::{Failure, Result};
 use crate::run::context::Context;
+use crate::time::watermarks::Watermarks;
 
 /// What a spout says about its input after a call to `next_tuple`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +58,7 @@ pub trait Spout: DeclaredSpout {
         Ok(())
     }
 
-    /// Emits any number of tuples. Acks wait while it runs, so a spout that tracks messages should
+    /// Emits any number of tuples. Acks and checkpoints wait while it runs, so a spout should
     /// return [`Next::Idle`] rather than block for long.
     fn next_tuple(&mut self, out: &mut Output<Self>) -> Result<Next>;
 
@@ -71,6 +72,13 @@ pub trait Spout: DeclaredSpout {
     /// this ends the run with an error, so that no message is lost quietly.
     fn fail(&mut self, id: Self::Id, cause: &Failure) -> Result<()> {
         Err(cause.clone().into())
+    }
+
+    /// For a spout that reads several partitions, each with its own event time. It is asked before `open`
+    /// too, and must not change between `Some` and `None`. With one partition, `event_time(field)` in
+    /// the attribute is enough.
+    fn watermarks(&mut self) -> Option<&mut Watermarks> {
+        None
     }
 
     /// Runs when the run pauses or ends, after the last `next_tuple`.

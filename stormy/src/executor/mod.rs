@@ -6,6 +6,7 @@
 
 pub(crate) mod awaiting;
 pub(crate) mod bolt;
+mod herald;
 pub(crate) mod spout;
 pub(crate) mod supervisor;
 pub(crate) mod task;

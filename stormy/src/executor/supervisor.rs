@@ -5,24 +5,41 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::task::panic_error;
+use super::task::{panic_error, still_holds};
+use crate::checkpoint::coordinator::Coordinator;
 use crate::component::declared::Launch;
 use crate::error::RunError;
 use crate::run::context::Context;
 use crate::run::metronome::BEAT;
 use crate::run::report::Report;
 use crate::run::shared::{Run, TaskState};
+use crate::run::step::Step;
 
 /// How often the run is checked for a stall.
 const ROUND: Duration = Duration::from_millis(100);
 /// How long an aborted run waits for a task to come back from user code.
 const STUCK: Duration = Duration::from_secs(1);
 
+/// The bodies of a run's threads.
+pub(crate) struct Crew<'run> {
+    pub tasks: Vec<(Context, Launch<'run>)>,
+    pub coordinator: Option<Coordinator>,
+}
+
 /// Runs the tasks to their end. Only tasks that borrow nothing can be left behind, so with any other
 /// stuck in user code this returns when it does.
-pub(crate) fn supervise(run: &Run, tasks: Vec<(Context, Launch<'_>)>) -> Result<Report, RunError> {
+pub(crate) fn supervise(
+    run: &Run,
+    Crew { tasks, coordinator }: Crew<'_>,
+) -> Result<Report, RunError> {
     let began = Instant::now();
     thread::scope(|scope| {
+        if let Some(coordinator) = coordinator {
+            let builder = thread::Builder::new().name("stormy-checkpoints".into());
+            if let Err(error) = builder.spawn_scoped(scope, || coordinate(run, coordinator)) {
+                run.fail(RunError::new(format!("cannot start a thread: {error}")));
+            }
+        }
         for (context, launch) in tasks {
             let builder = thread::Builder::new().name(format!(
                 "{}-{}",
@@ -65,6 +82,22 @@ fn live(body: impl FnOnce(), Context { run, state }: &Context) {
     }
     state.ended.set(true);
     run.supervisor.ring();
+}
+
+fn coordinate(run: &Run, mut coordinator: Coordinator) {
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        while !run.aborted.get() {
+            match coordinator.step(Instant::now())? {
+                Step::Worked => {}
+                Step::Wait(until) => run.coordinator.wait(false, until, || false),
+                Step::Ended => break,
+            }
+        }
+        Ok(())
+    }));
+    if let Err(cause) = outcome.unwrap_or_else(|panic| Err(panic_error(&*panic))) {
+        run.fail(RunError::new(cause));
+    }
 }
 
 struct Supervisor<'a> {
@@ -128,9 +161,20 @@ impl Supervisor<'_> {
             let busy = self
                 .running()
                 .filter(|task| !task.place.is_spout && (!task.idle.get() || task.held.get() > 0));
-            if let Some(task) = busy.last().or(self.running().next()) {
-                let cause = format!("still had work when the drain deadline of {limit:?} passed");
-                self.run.fail(RunError::at(task.place, None, cause));
+            let passed = format!("when the drain deadline of {limit:?} passed");
+            match busy
+                .last()
+                .or(self.running().find(|task| !task.leaving.get()))
+            {
+                Some(task) => self.run.fail(RunError::at(
+                    task.place,
+                    None,
+                    format!("still had work {passed}"),
+                )),
+                None if self.running().next().is_none() => {}
+                None => self.run.fail(RunError::new(format!(
+                    "the last checkpoint was not yet stored {passed}"
+                ))),
             }
         }
         false
@@ -150,7 +194,7 @@ impl Supervisor<'_> {
             .map(|task| (task.place, task.held.get()));
         let starved = self
             .running()
-            .all(|task| !task.place.is_spout || task.starved.get());
+            .all(|task| !task.place.is_spout || task.starved.get() || task.leaving.get());
         let Some((place, held)) = holder.filter(|_| starved && progress == self.stall.progress)
         else {
             self.stall = Stall {
@@ -168,14 +212,7 @@ impl Supervisor<'_> {
         }
         let limit = self.run.roster().settings.hold_limit;
         if self.stall.lasted >= limit && !self.run.aborted.get() {
-            let tuples = if held == 1 {
-                "a tuple".into()
-            } else {
-                format!("{held} tuples")
-            };
-            let cause = format!(
-                "still holds {tuples} after being asked to flush for {limit:?}; ack or fail each guard in `flush`"
-            );
+            let cause = still_holds(held, limit);
             self.run.fail(RunError::at(place, None, cause));
         }
     }

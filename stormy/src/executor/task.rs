@@ -4,35 +4,65 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use crate::checkpoint::seat::Seat;
 use crate::component::declared::Component;
 use crate::component::output::Output;
 use crate::error::{Error, Result, RunError};
 use crate::run::context::Context;
+use crate::run::step::Step;
 use crate::transport::edge::LooseEdge;
+use crate::transport::inbox::LooseLane;
 
 /// Everything that a task is given besides its component.
 pub struct Assignment {
     pub(crate) context: Context,
     /// Each with the index of the stream that it leaves.
     pub(crate) edges: Vec<(usize, LooseEdge)>,
-    /// A `Receiver` per lane that leads here.
-    pub(crate) lanes: Vec<Box<dyn Any + Send>>,
+    pub(crate) lanes: Vec<LooseLane>,
+    /// Present if the run takes checkpoints.
+    pub(crate) seat: Option<Seat>,
+}
+
+impl Assignment {
+    pub(crate) fn wired_output<C: Component>(&mut self) -> Output<C> {
+        let mut out = Output::<C>::new(&self.context);
+        out.each_stream(|index, stream| {
+            self.edges
+                .extract_if(.., |(leaves, _)| *leaves == index)
+                .for_each(|(_, edge)| stream.attach(edge));
+        });
+        out
+    }
 }
 
 /// A `Component::Kind` that can run the component `C`.
 pub trait Runner<C> {
-    fn run(component: C, assignment: Assignment);
+    fn task<'a>(component: C, assignment: Assignment) -> Box<dyn Task + 'a>
+    where
+        C: 'a;
+
+    fn profile(_: &mut C) -> Result<Profile> {
+        Ok(Profile::default())
+    }
+
+    /// Describes the tables that the runtime keeps for it, if its profile has any.
+    fn table_shape(_: &C) -> Result<String> {
+        Ok(String::new())
+    }
 }
 
-pub(crate) enum Step {
-    /// It did something, and may have more to do.
-    Worked,
-    /// It has nothing to do until its doorbell rings, or until this time.
-    Wait(Option<Instant>),
-    Ended,
+/// What planning a run needs to know about a kind of component.
+#[derive(Clone, Copy, Default)]
+pub struct Profile {
+    pub has_tables: bool,
+    /// Whether its tables are split among its tasks by a key.
+    pub has_key: bool,
+    /// Whether it sends watermarks of its own.
+    pub makes_time: bool,
+    pub needs_time: bool,
 }
 
-pub(crate) trait Task {
+pub trait Task {
     fn open(&mut self) -> Result<()>;
 
     /// Does at most one time slice of work.
@@ -46,19 +76,6 @@ pub(crate) trait Task {
 
     /// The tuple that the last error or panic was about.
     fn take_culprit(&mut self) -> Option<String>;
-}
-
-pub(crate) fn wired_output<C: Component>(
-    context: &Context,
-    mut edges: Vec<(usize, LooseEdge)>,
-) -> Output<C> {
-    let mut out = Output::<C>::new(context);
-    out.each_stream(|index, stream| {
-        edges
-            .extract_if(.., |(leaves, _)| *leaves == index)
-            .for_each(|(_, edge)| stream.attach(edge));
-    });
-    out
 }
 
 /// The task is dropped only after its error has aborted the run, so what it drops is not acked.
@@ -161,12 +178,23 @@ impl Backoff {
         self.due.is_none_or(|due| due <= now)
     }
 
-    pub fn postpone(&mut self, now: Instant) {
+    /// Returns by how much.
+    pub fn postpone(&mut self, now: Instant) -> Duration {
         self.due = Some(now + self.delay);
-        self.delay = (2 * self.delay).min(self.longest);
+        let longer = (2 * self.delay).min(self.longest);
+        std::mem::replace(&mut self.delay, longer)
     }
 }
 
 pub(crate) fn earliest<const N: usize>(times: [Option<Instant>; N]) -> Option<Instant> {
     times.into_iter().flatten().min()
+}
+
+/// The error for guards that outlive every `flush`.
+pub(crate) fn still_holds(held: u64, limit: Duration) -> Error {
+    let tuples = match held {
+        1 => "a tuple".into(),
+        _ => format!("{held} tuples"),
+    };
+    format!("still holds {tuples} after being asked to flush for {limit:?}; ack or fail each guard in `flush`").into()
 }

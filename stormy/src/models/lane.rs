@@ -8,14 +8,16 @@ use crate::error::{Place, Result};
 use crate::run::metronome::{Metronome, Slice};
 use crate::run::shared::TaskState;
 use crate::tracking::lineage::{Anchor, Lineage};
-use crate::transport::inbox::{Inbox, Reader};
-use crate::transport::lane::{Backlog, LaneSpec, Mark, Tuples, lane};
+use crate::transport::inbox::{Inbox, LooseLane, Reader, Reads};
+use crate::transport::lane::{Backlog, Closing, LaneSpec, Mark, Signal, Tuples, lane};
 
 /// Each number, and whether it was tracked.
 #[derive(Default)]
 struct Seen(Vec<(u64, bool)>);
 
-impl Reader<u64> for Seen {
+impl Reads<0> for Seen {
+    type Fields = u64;
+
     fn read(
         &mut self,
         mut tuples: Tuples<'_, u64>,
@@ -27,6 +29,10 @@ impl Reader<u64> for Seen {
         }
         Ok(())
     }
+}
+
+impl Reader for Seen {
+    fn turn_to(&mut self, _: usize) {}
 
     fn is_full(&self) -> bool {
         false
@@ -67,14 +73,22 @@ fn check(tuples: [(u64, bool); 3]) {
                 }
                 sender.push(n, 0, 0, &anchor);
             }
-            assert!(sender.try_mark(|| Mark::End));
+            assert!(sender.try_mark(|| Mark::Signal(Signal::End(Closing::Finished))));
             sender
         });
 
-        let (mut inbox, mut seen) = (Inbox::new(vec![receiver]), Seen::default());
+        let lane = LooseLane {
+            receiver: Box::new(receiver),
+            inlet: 0,
+            timed: false,
+        };
+        let (mut inbox, mut seen) = (
+            Inbox::new(vec![lane.into_typed::<Seen, 0>()]),
+            Seen::default(),
+        );
         let metronome = Metronome::default();
-        while !inbox.has_ended() {
-            to.work.wait(false, None, || !inbox.is_empty());
+        while inbox.closing().is_none() {
+            to.work.wait(false, None, || inbox.has_input());
             inbox.read(&mut seen, metronome.slice(&to.room)).unwrap();
         }
         sending.join().unwrap();

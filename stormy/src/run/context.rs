@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, PoisonError};
 use std::task::Waker;
+use std::time::SystemTime;
 
 use super::control::Control;
 use super::shared::{Run, TaskState};
@@ -28,6 +29,11 @@ impl Context {
     /// How many tasks the component has.
     pub fn task_count(&self) -> usize {
         self.state.siblings
+    }
+
+    /// The time by the run's clock, which a test can control.
+    pub fn now(&self) -> SystemTime {
+        self.run.clock.date()
     }
 
     /// Steers the whole run.

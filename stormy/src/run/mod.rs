@@ -1,5 +1,6 @@
 //! What the tasks of a run share: its settings, its signals, and each task's published state.
 
+pub(crate) mod clock;
 pub(crate) mod context;
 pub(crate) mod control;
 pub(crate) mod doorbell;
@@ -7,3 +8,4 @@ pub(crate) mod metronome;
 pub(crate) mod report;
 pub(crate) mod settings;
 pub(crate) mod shared;
+pub(crate) mod step;

@@ -1,6 +1,6 @@
 //! What a finished run tells about itself.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::shared::{Run, TaskState};
 
@@ -14,6 +14,24 @@ pub struct Report {
     pub elapsed: Duration,
     /// Its components, each after those that feed it.
     pub components: Vec<ComponentReport>,
+    /// Its last checkpoint, if it took any.
+    pub checkpoint: Option<CheckpointReport>,
+}
+
+/// A checkpoint that has been stored.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CheckpointReport {
+    /// The number in its file's name.
+    pub number: u64,
+    /// How many keys have state, timers or open windows in it.
+    pub keys: u64,
+    /// The size of its file, which may hold only what changed.
+    pub bytes: u64,
+    /// From asking for it until it was stored.
+    pub took: Duration,
+    /// When it was stored, or last found to need no change.
+    pub taken: Instant,
 }
 
 /// Why a run ended, when it was not an error.
@@ -53,6 +71,8 @@ pub struct Tally {
     pub failed: u64,
     /// Tuples that a bolt sent to its `errors` stream.
     pub errors: u64,
+    /// Tuples that came too late for their windows.
+    pub late: u64,
 }
 
 impl Report {
@@ -79,6 +99,7 @@ impl Report {
             ending,
             elapsed,
             components: components.collect(),
+            checkpoint: run.last_checkpoint(),
         }
     }
 
@@ -106,6 +127,7 @@ impl Tally {
             acked,
             failed,
             errors: counts.errors.get(),
+            late: counts.late.get(),
         }
     }
 
@@ -116,6 +138,7 @@ impl Tally {
             acked: self.acked + other.acked,
             failed: self.failed + other.failed,
             errors: self.errors + other.errors,
+            late: self.late + other.late,
         }
     }
 }

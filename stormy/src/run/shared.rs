@@ -2,11 +2,13 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
+use super::clock::Clock;
 use super::doorbell::Doorbell;
 use super::metronome::{Metronome, Slice};
+use super::report::CheckpointReport;
 use super::settings::Settings;
 use crate::error::{Failure, Place, Result, RunError};
 
@@ -16,6 +18,7 @@ pub(crate) struct Run {
     pub roster: OnceLock<Roster>,
     pub supervisor: Doorbell,
     pub metronome: Metronome,
+    pub clock: Clock,
     pub paused: Flag,
     pub stopping: Flag,
     /// Set before any unfinished work is dropped, so that a spout never takes that for an ack.
@@ -26,6 +29,9 @@ pub(crate) struct Run {
     pub spouts_with_input: AtomicUsize,
     /// Counts the times that spouts have asked bolts to let go of held tuples.
     pub flush_requests: AtomicU64,
+    /// Wakes the coordinator of checkpoints.
+    pub coordinator: Doorbell,
+    checkpoint: Mutex<Option<CheckpointReport>>,
     error: Mutex<Option<RunError>>,
     shared: Mutex<HashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>,
     tokio: Mutex<Option<tokio::runtime::Runtime>>,
@@ -65,6 +71,7 @@ impl Run {
             task.work.ring();
             task.room.ring();
         }
+        self.coordinator.ring();
         self.supervisor.ring();
     }
 
@@ -93,6 +100,20 @@ impl Run {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .take()
+    }
+
+    pub fn last_checkpoint(&self) -> Option<CheckpointReport> {
+        *self
+            .checkpoint
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn note_checkpoint(&self, report: CheckpointReport) {
+        *self
+            .checkpoint
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = Some(report);
     }
 
     pub fn request_flush(&self) {
@@ -146,6 +167,7 @@ pub(crate) struct TaskState {
     /// Its component's position in [`Roster::components`].
     pub component: usize,
     pub siblings: usize,
+    pub duties: Duties,
     /// Rung when there is something for it to do.
     pub work: Arc<Doorbell>,
     /// Rung when what it waits for in the middle of a call may have come, such as room in a lane.
@@ -153,6 +175,10 @@ pub(crate) struct TaskState {
     /// Nanoseconds per tuple lately, or zero before the first.
     pub pace: Gauge,
     pub counts: Counts,
+    /// Its watermark, which stays at the minimum where there is no event time.
+    pub watermark: AtomicI64,
+    /// How many keys its state has.
+    pub keys: Gauge,
     /// How many of its guards are unsettled.
     pub held: Gauge,
     /// It has nothing to do and nothing in progress.
@@ -161,6 +187,8 @@ pub(crate) struct TaskState {
     pub starved: Flag,
     /// Its [`Context::waker`](super::context::Context::waker) was woken.
     pub woken: Flag,
+    /// It has sent everything, and waits for its last checkpoint.
+    pub leaving: Flag,
     pub closing: Flag,
     pub ended: Flag,
 }
@@ -171,6 +199,9 @@ impl TaskState {
             place,
             component,
             siblings,
+            duties: Duties::default(),
+            watermark: AtomicI64::new(i64::MIN),
+            keys: Gauge::default(),
             work: Arc::default(),
             room: Doorbell::default(),
             pace: Gauge::default(),
@@ -179,10 +210,22 @@ impl TaskState {
             idle: Flag::default(),
             starved: Flag::default(),
             woken: Flag::default(),
+            leaving: Flag::default(),
             closing: Flag::default(),
             ended: Flag::default(),
         }
     }
+}
+
+/// What follows for a task from the components around it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Duties {
+    /// It has state that is checkpointed, so no message that reached it may be replayed.
+    pub guards_state: bool,
+    /// Its tuples can reach such state.
+    pub feeds_state: bool,
+    /// Watermarks reach it.
+    pub has_event_time: bool,
 }
 
 #[derive(Default)]
@@ -192,6 +235,7 @@ pub(crate) struct Counts {
     pub acked: Gauge,
     pub failed: Gauge,
     pub errors: Gauge,
+    pub late: Gauge,
 }
 
 #[derive(Default)]

@@ -8,6 +8,11 @@ use crate::tuple::field::Field;
 pub(crate) struct Arena(Bump);
 
 impl Arena {
+    /// How much memory it has taken, of which at least half is used.
+    pub fn size(&self) -> usize {
+        self.0.allocated_bytes()
+    }
+
     /// # Safety
     /// The result must not be used once this arena has been dropped.
     #[inline]

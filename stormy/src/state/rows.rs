@@ -20,6 +20,10 @@ impl<S: Schema> Default for Rows<S> {
 }
 
 impl<S: Schema> Rows<S> {
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     #[inline]
     pub fn push(&mut self, row: Row<'_, S>) {
         // SAFETY: the row stays in `self`, beside the arena.

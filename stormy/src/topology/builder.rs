@@ -4,13 +4,54 @@ use std::marker::PhantomData;
 
 use super::Topology;
 use super::port::Link;
-use crate::component::declared::{Component, DeclaredBolt, DeclaredSpout, Launch};
+use crate::checkpoint::participant::AnyParticipant;
+use crate::component::declared::{
+    Component, DeclaredBolt, DeclaredJoin, DeclaredSpout, Launch, Side,
+};
 use crate::error::Result;
-use crate::executor::task::{Assignment, Runner};
+use crate::executor::task::{Assignment, Profile, Runner, Task, run_to_end};
 
-/// Builds one task's component. What it returns waits for that task's queues.
-type Factory<'build, 'run> = Box<dyn FnMut() -> Result<Unassigned<'run>> + 'build>;
-pub(super) type Unassigned<'run> = Box<dyn FnOnce(Assignment) -> Launch<'run> + 'run>;
+/// Builds one task's component.
+type Factory<'build, 'run> = Box<dyn FnMut() -> Result<Box<dyn Built<'run> + 'run>> + 'build>;
+
+/// One task's component, before it has its queues.
+pub trait Built<'run> {
+    fn profile(&mut self) -> Result<Profile>;
+    fn table_shape(&self) -> Result<String>;
+    fn participant(&mut self) -> AnyParticipant<'_>;
+    fn into_task(self: Box<Self>, assignment: Assignment) -> Box<dyn Task + 'run>;
+
+    /// Gives the body of a thread that runs its task to the end.
+    fn launch(self: Box<Self>, assignment: Assignment) -> Launch<'run>;
+}
+
+impl<'run, C: Component<Kind: Runner<C>> + Send + 'run> Built<'run> for C {
+    fn profile(&mut self) -> Result<Profile> {
+        let mut profile = C::Kind::profile(self)?;
+        profile.makes_time |= C::STAMPS;
+        Ok(profile)
+    }
+
+    fn table_shape(&self) -> Result<String> {
+        C::Kind::table_shape(self)
+    }
+
+    fn participant(&mut self) -> AnyParticipant<'_> {
+        Component::participant(self)
+    }
+
+    fn into_task(self: Box<Self>, assignment: Assignment) -> Box<dyn Task + 'run> {
+        C::Kind::task(*self, assignment)
+    }
+
+    fn launch(self: Box<Self>, assignment: Assignment) -> Launch<'run> {
+        let run = |component, assignment: Assignment| {
+            let context = assignment.context.clone();
+            run_to_end(&mut *C::Kind::task(component, assignment), &context);
+        };
+        Component::launch(*self, run, assignment)
+    }
+}
 
 pub(super) struct Declaration<'build, 'run> {
     pub name: &'static str,
@@ -60,11 +101,27 @@ pub struct Node<C> {
     component: PhantomData<fn() -> C>,
 }
 
+impl<J: DeclaredJoin> Node<J> {
+    pub fn left(&self) -> Node<Side<J::Left, J::Key, 0>> {
+        Node {
+            rank: self.rank,
+            component: PhantomData,
+        }
+    }
+
+    pub fn right(&self) -> Node<Side<J::Right, J::Key, 1>> {
+        Node {
+            rank: self.rank,
+            component: PhantomData,
+        }
+    }
+}
+
 /// How a component is declared: as a spout or as a bolt.
 pub trait Role<C> {
     const IS_SPOUT: bool;
 
-    fn launch<'run>(component: C, assignment: Assignment) -> Launch<'run>
+    fn erase<'run>(component: C) -> Box<dyn Built<'run> + 'run>
     where
         C: 'run;
 }
@@ -77,11 +134,11 @@ macro_rules! role {
         impl<C: $declared + Component<Kind: Runner<C>> + Send> Role<C> for $role {
             const IS_SPOUT: bool = $is_spout;
 
-            fn launch<'run>(component: C, assignment: Assignment) -> Launch<'run>
+            fn erase<'run>(component: C) -> Box<dyn Built<'run> + 'run>
             where
                 C: 'run,
             {
-                component.launch(C::Kind::run, assignment)
+                Box::new(component)
             }
         }
     };
@@ -99,10 +156,7 @@ impl<'build, 'run> Graph<'build, 'run> {
         instances: Instances<'build, C>,
     ) -> Node<C> {
         let Instances { tasks, mut build } = instances;
-        let factory: Factory<'build, 'run> = Box::new(move || {
-            let component = build()?;
-            Ok(Box::new(move |assignment| R::launch(component, assignment)))
-        });
+        let factory: Factory<'build, 'run> = Box::new(move || build().map(R::erase));
         self.components.push(Declaration {
             name,
             is_spout: R::IS_SPOUT,
@@ -121,6 +175,7 @@ impl<'build, 'run> Graph<'build, 'run> {
         Topology {
             graph: self,
             settings: Default::default(),
+            keeping: Default::default(),
             run: Default::default(),
         }
     }

@@ -8,7 +8,9 @@ use std::ops::Deref;
 
 use super::builder::{Instances, Node};
 use super::port::{Grouped, Port};
-use crate::component::declared::{Component, DeclaredBolt, DeclaredOutput, DeclaredSpout};
+use crate::component::declared::{
+    Component, DeclaredBolt, DeclaredJoin, DeclaredOutput, DeclaredSpout, Inlet,
+};
 use crate::executor::task::Runner;
 use crate::transport::grouping::Grouping;
 use crate::tuple::hash::AnyRouting;
@@ -90,9 +92,17 @@ pub fn has_output<C: DeclaredOutput>(node: &Node<C>) -> Checked<&Node<C>, HasOut
     Checked(node, PhantomData)
 }
 
+pub struct IsJoin<C>(C);
+
+impl<C: DeclaredJoin> Holds for IsJoin<C> {}
+
+pub fn join<C: DeclaredJoin>(node: &Node<C>) -> Checked<&Node<C>, IsJoin<C>> {
+    Checked(node, PhantomData)
+}
+
 pub struct Reads<B, S>(B, S);
 
-impl<B: DeclaredBolt<Read: Projection<S>>, S: Schema> Holds for Reads<B, S> {}
+impl<B: Inlet<Read: Projection<S>>, S: Schema> Holds for Reads<B, S> {}
 
 impl<S: Schema, Select: Projection<S>, Mode> Port<S, Select, Mode> {
     /// Has the compiler look up a field as it would in any struct, with its hints for near misses.
@@ -109,12 +119,12 @@ impl<S: Schema, Select: Projection<S>, Mode> Port<S, Select, Mode> {
 
     pub fn suits_input<B>(self, _: &Node<B>) -> Checked<Self, Reads<B, Select::To>>
     where
-        B: DeclaredBolt<Read: Projection<Select::To>>,
+        B: Inlet<Read: Projection<Select::To>>,
     {
         Checked(self, PhantomData)
     }
 
-    pub fn suits_key<B: DeclaredBolt, R>(
+    pub fn suits_key<B: Inlet, R>(
         self,
         _: &Node<B>,
         _: impl FnOnce(PhantomData<B::Routing>) -> R,

@@ -7,10 +7,9 @@ use std::thread::{self, JoinHandle};
 
 use tokio::sync::oneshot;
 
-use crate::component::declared::Launch;
 use crate::error::RunError;
-use crate::executor::supervisor::supervise;
-use crate::run::context::Context;
+use crate::executor::supervisor::{Crew, supervise};
+
 use crate::run::control::Control;
 use crate::run::report::Report;
 use crate::run::shared::Run;
@@ -26,13 +25,10 @@ pub struct Handle {
 }
 
 impl Handle {
-    pub(super) fn spawn(
-        run: Arc<Run>,
-        tasks: Vec<(Context, Launch<'static>)>,
-    ) -> Result<Self, RunError> {
+    pub(super) fn spawn(run: Arc<Run>, crew: Crew<'static>) -> Result<Self, RunError> {
         let control = Control(Arc::clone(&run));
         let (sender, outcome) = oneshot::channel();
-        let body = move || _ = sender.send(supervise(&run, tasks));
+        let body = move || _ = sender.send(supervise(&run, crew));
         let supervisor = thread::Builder::new()
             .name("stormy".into())
             .spawn(body)

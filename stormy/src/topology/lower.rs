@@ -3,45 +3,116 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::builder::{Declaration, Graph};
+use super::Topology;
+use super::builder::{Built, Declaration};
 use super::port::{LaneCounts, Link};
-use crate::component::declared::Launch;
+use super::recovery::{Recovery, recover};
+use super::survey::{Member, survey};
+use crate::checkpoint::coordinator::Coordinator;
+use crate::checkpoint::seat::Seat;
 use crate::error::{Place, RunError};
+use crate::executor::supervisor::Crew;
 use crate::executor::task::Assignment;
 use crate::run::context::Context;
 use crate::run::settings::Settings;
 use crate::run::shared::{Roster, Run, TaskState};
+use crate::transport::inbox::LooseLane;
 
 /// Each task is a thread, and has a lane to every task that it feeds.
 const MOST_TASKS: usize = 1024;
 
-pub(super) fn lower<'run>(
-    graph: Graph<'_, 'run>,
-    settings: Settings,
-    run: &Arc<Run>,
-) -> Result<Vec<(Context, Launch<'run>)>, RunError> {
-    let Graph {
-        mut components,
-        links,
-    } = graph;
+/// A run that is ready to start.
+pub(crate) struct Lowered<'run> {
+    pub run: Arc<Run>,
+    pub tasks: Vec<(Box<dyn Built<'run> + 'run>, Assignment)>,
+    pub coordinator: Option<Coordinator>,
+}
+
+impl<'run> Lowered<'run> {
+    pub fn into_crew(self) -> (Arc<Run>, Crew<'run>) {
+        let tasks = self.tasks.into_iter();
+        let tasks =
+            tasks.map(|(built, assignment)| (assignment.context.clone(), built.launch(assignment)));
+        (
+            self.run,
+            Crew {
+                tasks: tasks.collect(),
+                coordinator: self.coordinator,
+            },
+        )
+    }
+}
+
+pub(crate) fn lower<'run>(topology: Topology<'_, 'run>) -> Result<Lowered<'run>, RunError> {
+    let control = topology.control();
+    let Topology {
+        graph,
+        settings,
+        keeping,
+        run,
+    } = topology;
     if settings.max_pending == Some(0) {
         return Err(RunError::new(
             "max pending is zero, so no spout could ever emit",
         ));
     }
-    let widths = widths(&components, &settings)?;
-    let contexts = enrol(&components, &widths, settings, run);
-    let assignments = connect(&links, &contexts);
-    let mut tasks = Vec::new();
-    for (component, assignments) in components.iter_mut().zip(assignments) {
-        for assignment in assignments {
-            let context = assignment.context.clone();
-            let unassigned = (component.factory)()
-                .map_err(|cause| RunError::at(context.state.place, None, cause))?;
-            tasks.push((context, unassigned(assignment)));
+    let widths = widths(&graph.components, &settings)?;
+    let members = graph.components.into_iter().zip(widths).map(build);
+    let mut members = members.collect::<Result<Vec<_>, _>>()?;
+    survey(&mut members, &graph.links)?;
+    let seed = settings
+        .seed
+        .unwrap_or_else(|| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()));
+    let recovery = recover(keeping, &mut members, &graph.links, seed, &control)?;
+    if recovery.is_none() {
+        for member in &mut members {
+            (member.duties.guards_state, member.duties.feeds_state) = (false, false);
         }
     }
-    Ok(tasks)
+    let seed = recovery.as_ref().map_or(seed, |recovery| recovery.seed);
+    let contexts = enrol(&members, settings, seed, &run);
+    let mut assignments: Vec<_> = connect(&graph.links, &members, &contexts)
+        .into_iter()
+        .flatten()
+        .collect();
+    let coordinator = recovery.map(|recovery| seat(recovery, &mut assignments, &run));
+    let tasks = members
+        .into_iter()
+        .flat_map(|member| member.tasks)
+        .zip(assignments)
+        .collect();
+    Ok(Lowered {
+        run,
+        tasks,
+        coordinator,
+    })
+}
+
+fn build<'run>(
+    (mut component, width): (Declaration<'_, 'run>, usize),
+) -> Result<Member<'run>, RunError> {
+    let place = |task| Place {
+        is_spout: component.is_spout,
+        component: component.name,
+        task,
+    };
+    let tasks = (0..width)
+        .map(|task| (component.factory)().map_err(|cause| RunError::at(place(task), None, cause)));
+    Member::new(place(0), tasks.collect::<Result<_, _>>()?)
+}
+
+/// Gives every task its side of checkpoints, and returns the other side.
+fn seat(recovery: Recovery, assignments: &mut [Assignment], run: &Arc<Run>) -> Coordinator {
+    let publishes = recovery.layouts.iter().any(|layout| layout.publishes);
+    let coordinator = Coordinator::new(run, recovery.archive, recovery.series, recovery.layouts);
+    for (index, Assignment { context, seat, .. }) in assignments.iter_mut().enumerate() {
+        let (board, legacy) = (
+            Arc::clone(&coordinator.board),
+            Arc::clone(&recovery.legacies[context.state.component]),
+        );
+        *seat = Some(Seat::new(board, index, context.clone(), legacy, publishes));
+    }
+    coordinator
 }
 
 /// The number of tasks of each component.
@@ -85,26 +156,30 @@ fn widths(components: &[Declaration<'_, '_>], settings: &Settings) -> Result<Vec
 
 /// Fixes the run's roster, and returns the contexts of each component's tasks.
 fn enrol(
-    components: &[Declaration<'_, '_>],
-    widths: &[usize],
+    members: &[Member<'_>],
     settings: Settings,
+    seed: u64,
     run: &Arc<Run>,
 ) -> Vec<Vec<Context>> {
-    let tasks_of = |(index, component): (usize, &Declaration<'_, '_>)| {
+    let tasks_of = |(index, member): (usize, &Member<'_>)| {
         let context = |task| {
-            let place = Place {
-                is_spout: component.is_spout,
-                component: component.name,
-                task,
-            };
+            let mut state = TaskState::new(
+                Place {
+                    task,
+                    ..member.place
+                },
+                index,
+                member.tasks.len(),
+            );
+            state.duties = member.duties;
             Context {
                 run: Arc::clone(run),
-                state: Arc::new(TaskState::new(place, index, widths[index])),
+                state: Arc::new(state),
             }
         };
-        (0..widths[index]).map(context).collect()
+        (0..member.tasks.len()).map(context).collect()
     };
-    let contexts: Vec<Vec<Context>> = components.iter().enumerate().map(tasks_of).collect();
+    let contexts: Vec<Vec<Context>> = members.iter().enumerate().map(tasks_of).collect();
     let tasks: Vec<_> = contexts
         .iter()
         .flatten()
@@ -114,8 +189,10 @@ fn enrol(
         tasks.iter().filter(|task| task.place.is_spout).count(),
         Ordering::SeqCst,
     );
-    let components = components.iter().map(|component| component.name).collect();
-    let seed = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
+    let components = members
+        .iter()
+        .map(|member| member.place.component)
+        .collect();
     run.roster.get_or_init(|| Roster {
         settings,
         components,
@@ -125,11 +202,16 @@ fn enrol(
     contexts
 }
 
-fn connect(links: &[Link], contexts: &[Vec<Context>]) -> Vec<Vec<Assignment>> {
+fn connect(
+    links: &[Link],
+    members: &[Member<'_>],
+    contexts: &[Vec<Context>],
+) -> Vec<Vec<Assignment>> {
     let unwired = |context: &Context| Assignment {
         context: context.clone(),
         edges: Vec::new(),
         lanes: Vec::new(),
+        seat: None,
     };
     let mut assignments: Vec<Vec<_>> = contexts
         .iter()
@@ -152,7 +234,13 @@ fn connect(links: &[Link], contexts: &[Vec<Context>]) -> Vec<Vec<Assignment>> {
             assignments[link.to]
                 .iter_mut()
                 .zip(lanes)
-                .for_each(|(receiver, lane)| receiver.lanes.push(lane));
+                .for_each(|(assignment, receiver)| {
+                    assignment.lanes.push(LooseLane {
+                        receiver,
+                        inlet: link.inlet,
+                        timed: members[link.from].sends_time(),
+                    })
+                });
         }
     }
     assignments

@@ -8,12 +8,17 @@ pub(crate) mod handle;
 pub(crate) mod lower;
 #[doc(hidden)]
 pub(crate) mod port;
+mod recovery;
+mod survey;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use self::builder::Graph;
 use self::handle::Handle;
+use self::recovery::Keeping;
+use crate::checkpoint::{LocalDirectory, Store};
 use crate::error::RunError;
 use crate::executor::supervisor::supervise;
 use crate::run::control::Control;
@@ -29,6 +34,7 @@ use crate::run::shared::Run;
 pub struct Topology<'build, 'run> {
     graph: Graph<'build, 'run>,
     settings: Settings,
+    keeping: Keeping,
     run: Arc<Run>,
 }
 
@@ -68,6 +74,54 @@ impl Topology<'_, '_> {
         self
     }
 
+    /// Takes checkpoints, keeps them in this directory, and goes on from the last one there.
+    ///
+    /// Without this or [`state_store`](Self::state_store), a run takes checkpoints if a spout that keeps its
+    /// position outside the process feeds state or files. They then go under `.stormy` in the working
+    /// directory.
+    pub fn state_dir(self, path: impl Into<PathBuf>) -> Self {
+        self.state_store(LocalDirectory::new(path))
+    }
+
+    /// Like [`state_dir`](Self::state_dir), for another kind of store.
+    pub fn state_store(mut self, store: impl Store + 'static) -> Self {
+        self.keeping.store = Some(Box::new(store));
+        self
+    }
+
+    /// Takes no checkpoints, whatever else is set. State then ends with the run.
+    pub fn without_checkpoints(mut self) -> Self {
+        self.keeping.is_off = true;
+        self
+    }
+
+    /// How often a checkpoint starts. The default is every second.
+    pub fn checkpoint_interval(mut self, interval: Duration) -> Self {
+        self.settings.checkpoint_interval = interval.max(Duration::from_millis(1));
+        self
+    }
+
+    /// Drops a component's stored state if it no longer fits: the component is gone, its state has
+    /// another type, or it has state per task and another number of tasks. State that fits is kept.
+    pub fn forget(mut self, component: &str) -> Self {
+        self.keeping.forget.push(component.to_owned());
+        self
+    }
+
+    /// Restores a component's state although its type has changed, for a change that serde can bridge,
+    /// such as a new field with `#[serde(default)]`.
+    pub fn migrate(mut self, component: &str) -> Self {
+        self.keeping.migrate.push(component.to_owned());
+        self
+    }
+
+    /// How long a partition or task may be silent before it stops holding the watermark back. The default
+    /// is 10 seconds.
+    pub fn idle_timeout(mut self, timeout: Duration) -> Self {
+        self.settings.idle_timeout = timeout.max(Duration::from_millis(1));
+        self
+    }
+
     /// Steers the run once it starts, for instance from a signal handler while [`run`](Self::run) blocks.
     pub fn control(&self) -> Control {
         Control(Arc::clone(&self.run))
@@ -75,15 +129,16 @@ impl Topology<'_, '_> {
 
     /// Runs the topology, and blocks until every spout is done and everything has drained.
     pub fn run(self) -> Result<Report, RunError> {
-        let tasks = lower::lower(self.graph, self.settings, &self.run)?;
-        supervise(&self.run, tasks)
+        let (run, crew) = lower::lower(self)?.into_crew();
+        supervise(&run, crew)
     }
 }
 
 impl Topology<'_, 'static> {
-    /// Starts the topology on threads of its own. It does not block, so it suits a tokio program.
+    /// Starts the topology on threads of its own. It blocks only to read the last checkpoint, so it
+    /// suits a tokio program.
     pub fn start(self) -> Result<Handle, RunError> {
-        let tasks = lower::lower(self.graph, self.settings, &self.run)?;
-        Handle::spawn(self.run, tasks)
+        let (run, crew) = lower::lower(self)?.into_crew();
+        Handle::spawn(run, crew)
     }
 }

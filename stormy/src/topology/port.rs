@@ -4,7 +4,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use super::builder::{Graph, Node};
-use crate::component::declared::{Component, DeclaredBolt, DeclaredOutput};
+use crate::component::declared::{Component, DeclaredOutput, Inlet};
 use crate::component::output::Output;
 use crate::run::context::Context;
 use crate::transport::edge::{LooseEdge, Wired, Wiring};
@@ -12,7 +12,7 @@ use crate::transport::grouping::{All, Custom, Fields, Grouping, One, PartialKey,
 use crate::transport::lane::{Backlog, LaneSpec, lane};
 use crate::transport::outbox::Outbox;
 use crate::transport::stream::{Stream, Streams};
-use crate::tuple::hash::{FieldHasher, KeyHasher, Keying, Routing, Unkeyed};
+use crate::tuple::hash::{FieldHasher, KeyHasher, KeyMask, Keying, Routing, Unkeyed};
 use crate::tuple::matching::{Projection, Whole};
 use crate::tuple::schema::{Row, Schema};
 
@@ -21,6 +21,11 @@ pub(super) struct Link {
     pub from: usize,
     pub stream: usize,
     pub to: usize,
+    /// Which of the bolt's inputs it ends at.
+    pub inlet: usize,
+    /// As it was written.
+    pub grouping: &'static str,
+    pub key_part: Option<KeyMask>,
     pub connect: Box<Connect>,
 }
 
@@ -134,7 +139,7 @@ impl<S: Schema, Select: Projection<S>, Mode> Port<S, Select, Mode> {
         self.group(All::default())
     }
 
-    pub fn fields<B: DeclaredBolt, H>(
+    pub fn fields<B: Inlet, H>(
         self,
         _: &Node<B>,
         names: &[&str],
@@ -190,15 +195,19 @@ where
 }
 
 impl<S: Schema, Select: Projection<S>, G: Grouping<Select::To>> Grouped<S, Select, G> {
-    pub fn feed<B>(self, bolt: &Node<B>, graph: &mut Graph<'_, '_>)
+    pub fn feed<B>(self, bolt: &Node<B>, grouping: &'static str, graph: &mut Graph<'_, '_>)
     where
-        B: DeclaredBolt<Read: Projection<Select::To, To = <B as DeclaredBolt>::In>>,
+        B: Inlet<Read: Projection<Select::To, To = <B as Inlet>::In>>,
     {
+        let key_part = self.grouping.key_part();
         let connect = connector::<Types<S, Select, G, B::Read, B::Routing>>(self.grouping);
         graph.links.push(Link {
             from: self.from,
             stream: self.stream,
             to: bolt.rank,
+            inlet: B::INDEX,
+            grouping,
+            key_part,
             connect,
         });
     }
@@ -222,7 +231,7 @@ fn connector<W: Wiring>(grouping: W::Grouping) -> Box<Connect> {
         let (senders, ends) = lanes
             .map(|(near, far)| (near, Box::new(far) as Box<dyn Any + Send>))
             .unzip();
-        let hasher = KeyHasher::new(sender.run.roster().seed);
+        let hasher = KeyHasher::of_bolt(sender.run.roster().seed, receivers[0].component());
         (
             LooseEdge::new(Wired::<W>::new(
                 grouping.clone(),

@@ -13,6 +13,8 @@ use crate::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 /// Stays set in a failed message's count of claims, so that it never looks complete.
 const FAILED: u32 = 1 << 31;
 
+pub(crate) const WOULD_COUNT_TWICE: &str = "a replay would pass through checkpointed state again";
+
 /// Where news of its batches reaches a spout. It is unbounded, so reporting never blocks, and holds
 /// at most one event per batch and one per failed message.
 pub(crate) struct Mailbox {
@@ -41,6 +43,8 @@ pub(crate) struct Batch {
     announced: AtomicBool,
     /// Per message, how many claims outlive the flow of the batch. Most batches never need it.
     claims: OnceLock<Box<[AtomicU32]>>,
+    /// A bit per message, set once one of its tuples has reached checkpointed state.
+    counted: OnceLock<Box<[AtomicU32]>>,
 }
 
 impl Batch {
@@ -54,6 +58,7 @@ impl Batch {
             drained,
             announced,
             claims: OnceLock::new(),
+            counted: OnceLock::new(),
         }
     }
 
@@ -70,7 +75,7 @@ impl Batch {
     }
 
     pub fn release(&self, message: u32) {
-        if self.claims_on(message).fetch_sub(1, Ordering::AcqRel) == 1 {
+        if self.claims_on(message).fetch_sub(1, Ordering::AcqRel) & !FAILED == 1 {
             self.announce();
         }
     }
@@ -83,6 +88,38 @@ impl Batch {
                 cause: cause.clone(),
             });
         }
+    }
+
+    /// Notes that tuples of these messages reach checkpointed state. Neighbours share one write.
+    pub fn mark_counted(&self, messages: impl Iterator<Item = u32>) {
+        let words = self.counted.get_or_init(|| {
+            (0..self.capacity.div_ceil(32))
+                .map(|_| AtomicU32::new(0))
+                .collect()
+        });
+        let write = |word: u32, bits| _ = words[word as usize].fetch_or(bits, Ordering::Relaxed);
+        let (mut word, mut bits) = (0, 0);
+        for message in messages {
+            if message / 32 != word {
+                write(
+                    std::mem::replace(&mut word, message / 32),
+                    std::mem::take(&mut bits),
+                );
+            }
+            bits |= 1 << (message % 32);
+        }
+        write(word, bits);
+    }
+
+    pub fn is_counted(&self, message: u32) -> bool {
+        self.counted.get().is_some_and(|words| {
+            words[message as usize / 32].load(Ordering::Relaxed) & 1 << (message % 32) != 0
+        })
+    }
+
+    /// Whether no tuple of a failed message of a drained batch is left.
+    pub fn is_released(&self, message: u32) -> bool {
+        self.claims_on(message).load(Ordering::Acquire) == FAILED
     }
 
     pub fn mark_drained(&self) {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::batch::WOULD_COUNT_TWICE;
 use super::lineage::Claim;
 use crate::error::{Failure, FailureKind, RunError};
 use crate::run::context::Context;
@@ -16,6 +17,9 @@ impl Holder {
         self.0.state.counts.failed.add(1);
         let claim = claim
             .ok_or_else(|| cause.final_because("nothing can replay it, since it is not tracked"))?;
+        if claim.is_counted() {
+            return Err(cause.final_because(WOULD_COUNT_TWICE));
+        }
         claim.fail(cause);
         Ok(())
     }
@@ -27,8 +31,8 @@ impl Holder {
 
 /// A tuple that a bolt will ack or fail later, from any thread. See [`Input::hold`](crate::Input::hold).
 ///
-/// Dropping the guard fails the tuple. Failing a tuple that is not tracked ends the run with an
-/// error, because nothing could replay it.
+/// Dropping the guard fails the tuple. Failing a tuple that is not tracked, or whose message has reached
+/// checkpointed state, ends the run with an error, because it cannot be replayed.
 #[must_use = "dropping the guard fails the tuple"]
 pub struct Held {
     pub(crate) claim: Option<Claim>,

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crossbeam_queue::SegQueue;
 
-use super::batch::{Batch, Event, Mailbox};
+use super::batch::{Batch, Event, Mailbox, WOULD_COUNT_TWICE};
 use super::lineage::{Anchor, Lineage};
 use super::watch::Watch;
 use crate::error::{Failure, FailureKind, Result};
@@ -46,6 +46,8 @@ struct Pending<Id> {
     ids: Ids<Id>,
     drained: bool,
     deadline: Option<Instant>,
+    /// Failed messages with other tuples that may yet reach checkpointed state.
+    failing: Vec<(u32, Failure)>,
 }
 
 enum Ids<Id> {
@@ -159,6 +161,7 @@ impl<Id> Ledger<Id> {
                 ids: Ids::All(ids),
                 drained: false,
                 deadline,
+                failing: Vec::new(),
             },
         );
         self.anchor.lineage = None;
@@ -198,8 +201,12 @@ impl<Id> Ledger<Id> {
                     message,
                     cause,
                 } => {
-                    self.update(batch, |_, pending| {
-                        Self::fail_one(pending, message, &cause, spout)
+                    self.update(batch, |ledger, pending| {
+                        if !ledger.context.state.duties.feeds_state {
+                            return Self::fail_one(pending, message, &cause, spout);
+                        }
+                        pending.failing.push((message, cause));
+                        Self::fail_released(pending, spout)
                     })?;
                 }
             }
@@ -258,11 +265,29 @@ impl<Id> Ledger<Id> {
             }
             return Ok(());
         }
+        Self::fail_released(pending, spout)?;
         let ids = pending.ids.one_by_one();
         let mut complete = ids.extract_if(.., |(message, _)| {
             pending.batch.is_complete(*message) && !aborted()
         });
         complete.try_for_each(|(_, id)| spout.ack(id))
+    }
+
+    /// Passes on the failures of messages that are known to have left no trace in any state.
+    fn fail_released(pending: &mut Pending<Id>, spout: &mut impl Settle<Id>) -> Result<()> {
+        if !pending.drained {
+            return Ok(());
+        }
+        for (message, cause) in std::mem::take(&mut pending.failing) {
+            if !pending.batch.is_released(message) {
+                pending.failing.push((message, cause));
+            } else if pending.batch.is_counted(message) {
+                return Err(cause.final_because(WOULD_COUNT_TWICE).into());
+            } else {
+                Self::fail_one(pending, message, &cause, spout)?;
+            }
+        }
+        Ok(())
     }
 
     fn fail_one(
@@ -293,12 +318,12 @@ impl<Id> Ledger<Id> {
         }
         let component = pending.batch.watch.as_ref().and_then(Watch::whereabouts);
         let bolt = component.map(|component| self.context.run.roster().components[component]);
-        Self::fail_one(
-            pending,
-            0,
-            &Failure::new(FailureKind::TimedOut, bolt),
-            spout,
-        )
+        let cause = Failure::new(FailureKind::TimedOut, bolt);
+        if self.context.state.duties.feeds_state {
+            // Its tuples are still on their way there.
+            return Err(cause.final_because(WOULD_COUNT_TWICE).into());
+        }
+        Self::fail_one(pending, 0, &cause, spout)
     }
 
     /// Gives up on every pending message.

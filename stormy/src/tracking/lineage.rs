@@ -21,6 +21,16 @@ impl Lineage {
         (!claims.is_empty()).then(|| Arc::new(Self::Joint { claims, watched }))
     }
 
+    /// Notes that the tuples with these message indices reach checkpointed state.
+    pub fn mark_counted(&self, messages: impl Iterator<Item = u32>) {
+        match self {
+            Self::Flow(batch) => batch.mark_counted(messages),
+            Self::Joint { claims, .. } => claims.iter().for_each(|claim| {
+                claim.each_message(&mut |batch, message| batch.mark_counted([message].into_iter()));
+            }),
+        }
+    }
+
     fn is_watched(&self) -> bool {
         match self {
             Self::Flow(batch) => batch.watch.is_some(),
@@ -67,15 +77,26 @@ impl Claim {
         Self::Message(Arc::clone(batch), message)
     }
 
-    pub fn fail(&self, cause: &Failure) {
+    fn each_message(&self, visit: &mut dyn FnMut(&Batch, u32)) {
         match self {
-            Self::Message(batch, message) => batch.fail(*message, cause),
+            Self::Message(batch, message) => visit(batch, *message),
             Self::Joint(lineage) => {
                 if let Lineage::Joint { claims, .. } = &**lineage {
-                    claims.iter().for_each(|claim| claim.fail(cause));
+                    claims.iter().for_each(|claim| claim.each_message(visit));
                 }
             }
         }
+    }
+
+    pub fn fail(&self, cause: &Failure) {
+        self.each_message(&mut |batch, message| batch.fail(message, cause));
+    }
+
+    /// Whether any of its messages has reached checkpointed state.
+    pub fn is_counted(&self) -> bool {
+        let mut counted = false;
+        self.each_message(&mut |batch, message| counted |= batch.is_counted(message));
+        counted
     }
 
     pub fn extend_deadline(&self) {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use super::grouping::{Grouping, Target};
-use super::lane::Mark;
+use super::lane::Signal;
 use super::outbox::Outbox;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::field::Field;
@@ -19,7 +19,7 @@ pub(crate) trait Edge<S: Schema> {
     fn aim(&mut self, task: usize);
     fn tasks(&self) -> usize;
     fn settle(&mut self);
-    fn broadcast(&mut self, mark: &dyn Fn() -> Mark);
+    fn signal(&mut self, signal: Signal) -> bool;
 }
 
 /// The types that shape an edge.
@@ -166,7 +166,7 @@ impl<W: Wiring> Edge<W::From> for Wired<W> {
         self.outbox.settle();
     }
 
-    fn broadcast(&mut self, mark: &dyn Fn() -> Mark) {
-        self.outbox.broadcast(mark);
+    fn signal(&mut self, signal: Signal) -> bool {
+        self.outbox.signal(signal)
     }
 }

@@ -22,6 +22,11 @@ pub trait Grouping<S: Schema>: Clone + Send + 'static {
 
     fn target(&mut self, row: &Row<'_, S>, tasks: usize, hasher: KeyHasher) -> Target<'_>;
 
+    /// The part of the bolt's key by which it routes, if it does.
+    fn key_part(&self) -> Option<KeyMask> {
+        None
+    }
+
     /// Names the task for the next tuple.
     fn aim(&mut self, _task: usize) {}
 }
@@ -116,6 +121,10 @@ where
         } else {
             Target::Key(self.part)
         }
+    }
+
+    fn key_part(&self) -> Option<KeyMask> {
+        Some(self.part)
     }
 }
 

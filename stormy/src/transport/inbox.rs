@@ -1,10 +1,12 @@
 //! All the lanes that lead to one task.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use super::lane::{Front, Mark, Receiver, Tuples};
+use super::lane::{Barrier, Closing, Front, Mark, Receiver, Signal, Tuples};
 use crate::error::Result;
 use crate::run::metronome::Slice;
+use crate::time::watermarks::Progress;
 use crate::tracking::lineage::{Lineage, Visit};
 use crate::tuple::field::Field;
 
@@ -12,81 +14,97 @@ use crate::tuple::field::Field;
 const PIECE: u64 = 2048;
 
 /// Takes tuples from an inbox.
-pub(crate) trait Reader<F: Field> {
-    /// Takes at least one tuple if it can, and stops when the slice is over.
-    fn read(
-        &mut self,
-        tuples: Tuples<'_, F>,
-        origin: Option<&Arc<Lineage>>,
-        slice: Slice<'_>,
-    ) -> Result<()>;
-
+pub(crate) trait Reader {
+    /// The next tuples come from this lane.
+    fn turn_to(&mut self, lane: usize);
     fn is_full(&self) -> bool;
 }
 
-pub(crate) struct Inbox<F: Field> {
-    /// The lanes that have not ended.
-    lanes: Vec<Receiver<F>>,
-    turn: usize,
-    /// The visits whose tuples have all been read. Dropping them acks those tuples.
-    finished: Vec<Visit>,
+/// Takes the tuples of one of a bolt's inputs. Only a join has more than the first.
+pub(crate) trait Reads<const INLET: usize>: Reader {
+    type Fields: Field;
+
+    /// Takes at least one tuple if it can, and stops when the slice is over.
+    fn read(
+        &mut self,
+        tuples: Tuples<'_, Self::Fields>,
+        origin: Option<&Arc<Lineage>>,
+        slice: Slice<'_>,
+    ) -> Result<()>;
 }
 
-impl<F: Field> Inbox<F> {
-    pub fn new(lanes: Vec<Receiver<F>>) -> Self {
-        Self {
-            lanes,
-            turn: 0,
-            finished: Vec::new(),
+/// The receiving end of a lane on its way to its task's thread, with its schema erased.
+pub(crate) struct LooseLane {
+    pub receiver: Box<dyn Any + Send>,
+    pub inlet: usize,
+    /// Whether it carries watermarks.
+    pub timed: bool,
+}
+
+impl LooseLane {
+    pub fn into_typed<R: Reads<INLET>, const INLET: usize>(self) -> Lane<R> {
+        let receiver = self.receiver.downcast::<Receiver<R::Fields>>();
+        Lane {
+            source: Some(Box::new(Typed::<_, INLET>(
+                *receiver.expect("`topology!` matched the schemas"),
+            ))),
+            time: self.timed.then_some(Progress::START),
+            paused: false,
         }
     }
+}
 
-    pub fn is_empty(&mut self) -> bool {
-        self.lanes.iter_mut().all(Receiver::is_empty)
+pub(crate) struct Lane<R> {
+    /// Until the lane ends.
+    source: Option<Box<dyn Source<R>>>,
+    time: Option<Progress>,
+    /// It waits for the other lanes to bring the same barrier, or for a later run.
+    paused: bool,
+}
+
+impl<R> Lane<R> {
+    fn has_input(&mut self) -> bool {
+        !self.paused
+            && self
+                .source
+                .as_mut()
+                .is_some_and(|source| !source.is_empty())
+    }
+}
+
+/// A receiver, whatever its schema.
+trait Source<R> {
+    fn is_empty(&mut self) -> bool;
+
+    /// Reads up to a barrier or the end at most, and returns that signal if it got there.
+    fn read(&mut self, reader: &mut R, reading: Reading<'_>) -> Result<Option<Signal>>;
+}
+
+struct Reading<'a> {
+    slice: Slice<'a>,
+    finished: &'a mut Vec<Visit>,
+    time: &'a mut Option<Progress>,
+    count: &'a mut u64,
+}
+
+struct Typed<F: Field, const INLET: usize>(Receiver<F>);
+
+impl<F: Field, R: Reads<INLET, Fields = F>, const INLET: usize> Source<R> for Typed<F, INLET> {
+    fn is_empty(&mut self) -> bool {
+        self.0.is_empty()
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.lanes.is_empty()
-    }
-
-    /// Gives `reader` what each lane has, in turn, and returns how many tuples it took.
-    pub fn read(&mut self, reader: &mut impl Reader<F>, slice: Slice<'_>) -> Result<u64> {
-        let mut count = 0;
-        for _ in 0..self.lanes.len() {
-            self.turn = (self.turn + 1) % self.lanes.len();
-            let lane = &mut self.lanes[self.turn];
-            if lane.is_empty() {
-                continue;
-            }
-            let before = lane.taken();
-            let ended = Self::read_lane(lane, &mut self.finished, reader, slice)?;
-            count += lane.taken() - before;
-            if ended {
-                self.finished
-                    .extend(self.lanes.swap_remove(self.turn).visit);
-            }
-            if slice.is_over() || reader.is_full() {
-                break;
-            }
-        }
-        Ok(count)
-    }
-
-    /// Returns whether the lane has ended.
-    fn read_lane(
-        lane: &mut Receiver<F>,
-        finished: &mut Vec<Visit>,
-        reader: &mut impl Reader<F>,
-        slice: Slice<'_>,
-    ) -> Result<bool> {
+    fn read(&mut self, reader: &mut R, reading: Reading<'_>) -> Result<Option<Signal>> {
+        let (lane, slice) = (&mut self.0, reading.slice);
         let (start, horizon) = (lane.taken(), lane.horizon());
         let mut offered = start;
-        loop {
+        let signal = loop {
             match lane.front(horizon) {
-                Front::Mark(Mark::End) => return Ok(true),
-                Front::Mark(Mark::Lineage(visit)) => {
-                    finished.extend(std::mem::replace(&mut lane.visit, visit))
-                }
+                Front::Mark(Mark::Lineage(visit)) => reading
+                    .finished
+                    .extend(std::mem::replace(&mut lane.visit, visit)),
+                Front::Mark(Mark::Signal(Signal::Time(time))) => *reading.time = Some(time),
+                Front::Mark(Mark::Signal(signal)) => break Some(signal),
                 Front::Tuples(end)
                     if !reader.is_full() && (lane.taken() == start || !slice.is_over()) =>
                 {
@@ -97,15 +115,131 @@ impl<F: Field> Inbox<F> {
                         lane.offer_room();
                     }
                 }
-                Front::Tuples(_) | Front::Empty => break,
+                Front::Tuples(_) | Front::Empty => break None,
             }
+        };
+        if matches!(signal, Some(Signal::End(_))) {
+            reading.finished.extend(lane.visit.take());
         }
         lane.offer_room();
-        Ok(false)
+        *reading.count += lane.taken() - start;
+        Ok(signal)
+    }
+}
+
+pub(crate) struct Inbox<R> {
+    lanes: Vec<Lane<R>>,
+    turn: usize,
+    /// The visits whose tuples have all been read. Dropping them acks those tuples.
+    finished: Vec<Visit>,
+    barrier: Option<Barrier>,
+    closing: Closing,
+}
+
+impl<R: Reader> Inbox<R> {
+    pub fn new(lanes: Vec<Lane<R>>) -> Self {
+        Self {
+            lanes,
+            turn: 0,
+            finished: Vec::new(),
+            barrier: None,
+            closing: Closing::Exhausted,
+        }
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.lanes.len()
+    }
+
+    pub fn has_input(&mut self) -> bool {
+        self.lanes.iter_mut().any(Lane::has_input)
+    }
+
+    /// Whether a lane has ended for good, or else whether it has tuples that are waiting.
+    pub fn activity(&mut self, lane: usize) -> Activity {
+        match &mut self.lanes[lane] {
+            Lane {
+                source: None,
+                paused: false,
+                ..
+            } => Activity::Ended,
+            Lane { paused: true, .. } => Activity::Waiting,
+            lane => match lane.has_input() {
+                true => Activity::Waiting,
+                false => Activity::Quiet,
+            },
+        }
+    }
+
+    /// Why the input has ended, if it has.
+    pub fn closing(&self) -> Option<Closing> {
+        let ended = self.lanes.iter().all(|lane| lane.source.is_none());
+        ended.then_some(self.closing)
+    }
+
+    /// The barrier that every lane has brought, or ended before.
+    pub fn aligned(&self) -> Option<Barrier> {
+        let is_there = |lane: &Lane<R>| lane.paused || lane.source.is_none();
+        self.barrier.filter(|_| self.lanes.iter().all(is_there))
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.barrier = None;
+        for lane in self.lanes.iter_mut().filter(|lane| lane.source.is_some()) {
+            lane.paused = false;
+        }
+    }
+
+    /// How far event time has come in the lanes that carry it, if any do.
+    pub fn time(&self) -> Option<Progress> {
+        Progress::of_all(self.lanes.iter().filter_map(|lane| lane.time))
+    }
+
+    /// Gives `reader` what each lane has, in turn, and returns how many tuples it took.
+    pub fn read(&mut self, reader: &mut R, slice: Slice<'_>) -> Result<u64> {
+        let mut count = 0;
+        for _ in 0..self.lanes.len() {
+            self.turn = (self.turn + 1) % self.lanes.len();
+            let lane = &mut self.lanes[self.turn];
+            let (true, Some(source)) = (lane.has_input(), &mut lane.source) else {
+                continue;
+            };
+            reader.turn_to(self.turn);
+            let reading = Reading {
+                slice,
+                finished: &mut self.finished,
+                time: &mut lane.time,
+                count: &mut count,
+            };
+            match source.read(reader, reading)? {
+                Some(Signal::Barrier(barrier)) => {
+                    (lane.paused, self.barrier) = (true, Some(barrier))
+                }
+                Some(Signal::End(closing)) => {
+                    // A suspended lane will go on in a later run, so it still holds event time back.
+                    (lane.source, lane.paused) = (None, closing == Closing::Suspended);
+                    if let Some(time) = lane.time.as_mut().filter(|_| !lane.paused) {
+                        time.idle = true;
+                    }
+                    self.closing = self.closing.max(closing);
+                }
+                Some(Signal::Time(_)) | None => {}
+            }
+            if slice.is_over() || reader.is_full() {
+                break;
+            }
+        }
+        Ok(count)
     }
 
     /// Acks every run of tuples that has been read to its end.
     pub fn ack(&mut self) {
         self.finished.clear();
     }
+}
+
+pub(crate) enum Activity {
+    Quiet,
+    Waiting,
+    Ended,
 }

@@ -11,6 +11,7 @@ use super::pages::Pages;
 use super::ring::{self, Consumer, Drain, Producer};
 use crate::run::doorbell::Doorbell;
 use crate::run::shared::TaskState;
+use crate::time::watermarks::Progress;
 use crate::tracking::lineage::{Anchor, Lineage, Visit};
 use crate::tuple::field::Field;
 
@@ -53,8 +54,34 @@ pub(crate) struct LaneSpec {
 pub(crate) enum Mark {
     /// The tuples from here on have this origin.
     Lineage(Option<Visit>),
+    Signal(Signal),
+}
+
+/// What a task tells every task that it feeds.
+#[derive(Clone, Copy)]
+pub(crate) enum Signal {
+    Time(Progress),
+    /// The tuples before this belong to a checkpoint, and those after it do not.
+    Barrier(Barrier),
     /// The sender has sent everything.
-    End,
+    End(Closing),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Barrier {
+    pub round: u64,
+    /// Whether tables are to be written whole, rather than their changes.
+    pub whole: bool,
+}
+
+/// Why a stream ended. Where streams meet, the last of these that applies to any of them holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Closing {
+    /// Its input was at its end when the run began.
+    Exhausted,
+    Finished,
+    /// A later run will go on from here.
+    Suspended,
 }
 
 #[repr(C)]
@@ -99,6 +126,7 @@ pub(crate) fn lane<F: Field>(
             marks,
             receiver: Arc::clone(to),
             spec,
+            time: Progress::START,
             bequest,
         },
         receiver,
@@ -116,6 +144,8 @@ pub(crate) struct Sender<F: Field> {
     marks: Producer<(u64, Mark)>,
     receiver: Arc<TaskState>,
     spec: LaneSpec,
+    /// What the receiver was last told of event time.
+    time: Progress,
     bequest: Bequest,
 }
 
@@ -191,6 +221,22 @@ impl<F: Field> Sender<F> {
             self.bell.ring();
         }
         has_room
+    }
+
+    /// Tells the receiver of event time, unless more than `most` marks are waiting.
+    pub fn try_time(&mut self, time: Progress, most: u64) -> bool {
+        let told = self.time == time
+            || self.marks.pushed() - self.marks.taken() <= most
+                && self.try_mark(|| Mark::Signal(Signal::Time(time)));
+        if told {
+            self.time = time;
+        }
+        told
+    }
+
+    /// How many marks a lane takes without keeping tuples out.
+    pub fn spare_marks(&self) -> u64 {
+        self.marks.capacity() / 4
     }
 
     /// Makes the next tuple choose its lane afresh.
@@ -288,6 +334,11 @@ impl<F: Field> Tuples<'_, F> {
             hash: entry.hash,
             message: entry.message,
         })
+    }
+
+    /// Which message of their lineage each descends from.
+    pub(crate) fn messages(&self) -> impl Iterator<Item = u32> {
+        (0..).map_while(|distance| Some(self.0.peek(distance)?.message))
     }
 
     /// The hash of the tuple that is `distance` after the next one.

@@ -1,7 +1,8 @@
 //! One task's lanes to all the tasks of one bolt, and waiting for room in them.
 
-use super::lane::{Mark, Sender};
+use super::lane::{Mark, Sender, Signal};
 use crate::run::context::Context;
+use crate::time::watermarks::Progress;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::field::Field;
 
@@ -14,6 +15,7 @@ pub(crate) struct Outbox<F: Field> {
     turn: usize,
     /// Whether anything was sent since the last `settle`.
     used: bool,
+    time: Progress,
     context: Context,
 }
 
@@ -25,6 +27,7 @@ impl<F: Field> Outbox<F> {
             lanes: lanes.into(),
             turn,
             used: false,
+            time: Progress::START,
             context,
         }
     }
@@ -121,9 +124,23 @@ impl<F: Field> Outbox<F> {
         }
     }
 
-    pub fn broadcast(&mut self, mark: &dyn Fn() -> Mark) {
-        for task in 0..self.tasks() {
-            self.wait_for(|outbox| outbox.lanes[task].try_mark(mark).then_some(()));
+    /// Says whether every task was told. Only event time is ever left untold, to a task that is too
+    /// far behind, since waiting for it would hold up the others.
+    pub fn signal(&mut self, signal: Signal) -> bool {
+        if let Signal::Time(time) = signal {
+            self.time = time;
+            let lanes = self.lanes.iter_mut();
+            return lanes.fold(true, |told, lane| {
+                lane.try_time(time, lane.spare_marks()) & told
+            });
         }
+        for task in 0..self.tasks() {
+            self.wait_for(|Self { lanes, time, .. }| {
+                let lane = &mut lanes[task];
+                (lane.try_time(*time, u64::MAX) && lane.try_mark(|| Mark::Signal(signal)))
+                    .then_some(())
+            });
+        }
+        true
     }
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::edge::{Edge, LooseEdge};
-use super::lane::Mark;
+use super::lane::Signal;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::schema::{OwnedRow, Row, Schema};
 
@@ -83,7 +83,7 @@ impl<S: Schema> Edge<S> for Relay {
         self.edge.borrow_mut().typed::<S>().settle();
     }
 
-    fn broadcast(&mut self, mark: &dyn Fn() -> Mark) {
-        self.edge.borrow_mut().typed::<S>().broadcast(mark);
+    fn signal(&mut self, signal: Signal) -> bool {
+        self.edge.borrow_mut().typed::<S>().signal(signal)
     }
 }

@@ -98,9 +98,13 @@ impl<T> Producer<T> {
         self.end.shared.taken.load(Ordering::Acquire)
     }
 
+    pub fn capacity(&self) -> u64 {
+        self.end.mask as u64 + 1
+    }
+
     /// Allows up to `most` more pushes, as far as `window` values fit in the queue. Says if any do.
     pub fn allow(&mut self, window: u64, most: u64) -> bool {
-        let ceiling = self.taken() + window.min(self.end.mask as u64 + 1);
+        let ceiling = self.taken() + window.min(self.capacity());
         self.limit = ceiling
             .min(self.pushed().saturating_add(most))
             .max(self.pushed());

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 use super::edge::{Edge, LooseEdge};
-use super::lane::Mark;
+use super::lane::Signal;
 use super::relay::{Gate, Relay, SharedEdge};
 use crate::tracking::lineage::Anchor;
 use crate::tuple::matching::Accepts;
@@ -82,6 +82,11 @@ impl<S: Schema, Mode> Stream<S, Mode> {
         S: Accepts<V>,
         Mode: IsDirect<S>,
     {
+        self.aim(task);
+        S::with_row(values, |row| self.send(row, None));
+    }
+
+    pub(crate) fn aim(&mut self, task: usize) {
         for edge in self.edges_mut() {
             let tasks = edge.tasks();
             assert!(
@@ -90,7 +95,6 @@ impl<S: Schema, Mode> Stream<S, Mode> {
             );
             edge.aim(task);
         }
-        S::with_row(values, |row| self.send(row, None));
     }
 
     /// How many tasks the stream feeds. With several edges it is the fewest, and with none it is zero.
@@ -169,7 +173,7 @@ pub(crate) trait ErasedStream {
     fn follow(&mut self, anchor: &Anchor);
     /// Lets go of every lineage, and returns how many tuples were emitted since the last call.
     fn settle(&mut self) -> u64;
-    fn broadcast(&mut self, mark: &dyn Fn() -> Mark);
+    fn signal(&mut self, signal: Signal) -> bool;
 }
 
 impl<S: Schema, Mode> ErasedStream for Stream<S, Mode> {
@@ -192,8 +196,9 @@ impl<S: Schema, Mode> ErasedStream for Stream<S, Mode> {
         std::mem::take(&mut self.emitted)
     }
 
-    fn broadcast(&mut self, mark: &dyn Fn() -> Mark) {
-        self.edges_mut().for_each(|edge| edge.broadcast(mark));
+    fn signal(&mut self, signal: Signal) -> bool {
+        self.edges_mut()
+            .fold(true, |told, edge| edge.signal(signal) & told)
     }
 }
 

@@ -6,8 +6,9 @@
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
+use super::codec::{HasCodec, KeyCodec, KeyProbe};
 use super::field::{Field, Optional};
-use super::schema::{Schema, Slots};
+use super::schema::{NoFields, Schema, Slots};
 use super::text::{Text, word};
 
 /// The fractional parts of the golden ratio and of the square root of three.
@@ -33,6 +34,14 @@ impl KeyHasher {
             state,
             secret: fold(state ^ MIXERS[1], MIXERS[0]),
         }
+    }
+
+    /// Each bolt hashes differently. Otherwise the keys of one table, emitted in its order, would pile
+    /// up in the next.
+    pub(crate) fn of_bolt(seed: u64, name: &str) -> Self {
+        let mut hasher = Self::new(seed);
+        hasher.write(name.as_bytes());
+        Self::new(hasher.finish())
     }
 
     #[inline(always)]
@@ -187,11 +196,50 @@ impl<S: Schema> Routing<S> for AnyRouting {
     fn hash(_: &Slots<'_, S>, _: KeyMask, _: &mut KeyHasher) {}
 }
 
+/// A schema that is a key.
+#[doc(hidden)]
+pub trait KeySchema: Schema {
+    fn feed(key: &Slots<'_, Self>, part: KeyMask, hasher: &mut KeyHasher);
+    fn same(a: &Slots<'_, Self>, b: &Slots<'_, Self>) -> bool;
+    fn codec() -> Option<KeyCodec<Self::Fields>>;
+
+    /// What `Routing::hash` gives for any tuple with this key.
+    fn hash_of(key: &Slots<'_, Self>, part: KeyMask, mut hasher: KeyHasher) -> u64 {
+        Self::feed(key, part, &mut hasher);
+        hasher.finish()
+    }
+}
+
 /// A schema that is the key of tuples of the schema `S`.
 #[doc(hidden)]
-pub trait KeyOf<S: Schema>: Schema + Routing<S> {
+pub trait KeyOf<S: Schema>: KeySchema {
     fn matches(key: &Slots<'_, Self>, slots: &Slots<'_, S>) -> bool;
     fn extract<'a>(slots: &Slots<'a, S>) -> Slots<'a, Self>;
+}
+
+/// The one key of a bolt that has windows and no `key(..)`.
+impl KeySchema for NoFields {
+    fn feed((): &(), _: KeyMask, _: &mut KeyHasher) {}
+
+    fn same((): &(), (): &()) -> bool {
+        true
+    }
+
+    fn codec() -> Option<KeyCodec<()>> {
+        KeyProbe(PhantomData).codec()
+    }
+
+    fn hash_of((): &(), _: KeyMask, _: KeyHasher) -> u64 {
+        0
+    }
+}
+
+impl<S: Schema> KeyOf<S> for NoFields {
+    fn matches((): &(), _: &Slots<'_, S>) -> bool {
+        true
+    }
+
+    fn extract<'a>(_: &Slots<'a, S>) -> Slots<'a, Self> {}
 }
 
 /// Hashes the fields that a grouping names.

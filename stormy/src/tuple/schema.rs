@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::field::{Field, Ref, Slot};
 
 /// The names and types of a stream's fields.
@@ -82,6 +84,19 @@ impl<S: Schema> OwnedRow<S> {
 impl<S: Schema> Clone for OwnedRow<S> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
+    }
+}
+
+/// So that tuples can be part of a bolt's state.
+impl<S: Schema<Fields: Field<Owned: Serialize>>> Serialize for OwnedRow<S> {
+    fn serialize<Z: Serializer>(&self, serializer: Z) -> Result<Z::Ok, Z::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de, S: Schema<Fields: Field<Owned: Deserialize<'de>>>> Deserialize<'de> for OwnedRow<S> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Deserialize::deserialize(deserializer).map(Self)
     }
 }
 

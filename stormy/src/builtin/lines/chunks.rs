@@ -64,9 +64,30 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
+    /// A line that a checkpoint kept for replay.
+    pub fn of_line(line: String) -> Self {
+        let name = Arc::new("the checkpoint's failed lines".into());
+        // The line end keeps a `\r` that belongs to the line.
+        let buffer = (line + "\r\n").into_bytes();
+        Self {
+            text: 0..buffer.len(),
+            buffer,
+            origin: Origin {
+                name,
+                offset: 0,
+                lines: Some(0),
+            },
+        }
+    }
+
+    /// Where in its source the text at `position` is.
+    pub fn offset_of(&self, position: usize) -> u64 {
+        self.origin.offset + (self.text.start + position).min(self.text.end) as u64
+    }
+
     #[inline(always)]
     pub fn text(&self) -> &str {
-        // SAFETY: `Chunker::next` validated this range, and the buffer has not changed since.
+        // SAFETY: this range came from a `String` or was validated, and the buffer has not changed since.
         unsafe { std::str::from_utf8_unchecked(&self.buffer[self.text.clone()]) }
     }
 

@@ -1,14 +1,17 @@
 //! A spout for the lines of files and of standard input.
 
 mod chunks;
+mod position;
 mod source;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use self::chunks::Chunk;
+use self::position::{Fingerprint, Position, Stride};
 use self::source::{Reader, Source};
 use crate::FailureKind;
+use crate::checkpoint::{Checkpointed, Restored};
 use crate::prelude::*;
 
 /// How often a line is emitted before its failure ends the run.
@@ -22,10 +25,11 @@ const ATTEMPTS: u8 = 10;
 /// - Each line is tracked. One that fails is emitted again, and ends the run on its tenth failure.
 /// - A missing file, bytes that are not UTF-8, or a line over 64 MiB end the run with an error that
 ///   names the file and the line.
+/// - With checkpoints it goes on where it was, with any number of tasks. Files may have gained lines.
 #[spout(output(
     /// One line.
     line: str,
-), id = LineId)]
+), id = LineId, checkpoint)]
 pub struct Lines {
     sources: Vec<Source>,
     reader: Option<Reader>,
@@ -37,8 +41,12 @@ pub struct Lines {
     position: usize,
     /// Whether the last chunk has lines left.
     reading: bool,
+    /// Where the last chunk ends, until that counts as progress.
+    chunk_end: Option<(Stride, u64)>,
     replays: VecDeque<LineId>,
     spare: Vec<Vec<u8>>,
+    /// What it starts from. The reader then takes over the progress.
+    restored: Position,
 }
 
 struct Kept {
@@ -79,8 +87,10 @@ impl Lines {
             released: 0,
             position: 0,
             reading: false,
+            chunk_end: None,
             replays: VecDeque::new(),
             spare: Vec::new(),
+            restored: Position::default(),
         }
     }
 
@@ -110,6 +120,9 @@ impl Lines {
     #[cold]
     fn read_chunk(&mut self) -> Result<Next> {
         let reader = self.reader.as_mut().expect("opened");
+        if let Some((stride, end)) = self.chunk_end.take() {
+            reader.progress.advance(stride, end);
+        }
         let Some(chunk) = reader.next(self.spare.pop().unwrap_or_default())? else {
             return Ok(if reader.is_done() {
                 Next::Done
@@ -118,6 +131,9 @@ impl Lines {
             });
         };
         self.position = 0;
+        self.chunk_end = reader
+            .stride
+            .map(|stride| (stride, chunk.offset_of(chunk.text().len())));
         if !chunk.text().is_empty() {
             self.chunks.push_back(Kept { chunk, claims: 1 });
             self.reading = true;
@@ -128,7 +144,12 @@ impl Lines {
 
 impl Spout for Lines {
     fn open(&mut self, context: &Context) -> Result<()> {
-        self.reader = Some(Reader::new(std::mem::take(&mut self.sources), context)?);
+        let progress = std::mem::take(&mut self.restored.progress);
+        self.reader = Some(Reader::new(
+            std::mem::take(&mut self.sources),
+            progress,
+            context,
+        )?);
         Ok(())
     }
 
@@ -174,5 +195,55 @@ impl Spout for Lines {
             ..id
         });
         Ok(())
+    }
+}
+
+impl Checkpointed for Lines {
+    type Snapshot = Position;
+
+    fn restore(&mut self, restored: Restored<Position>) -> Result<()> {
+        let positions = restored.all()?;
+        let before = positions.first().map_or(&[][..], |first| &first.sources);
+        self.restored.sources = Fingerprint::of_all(&self.sources, before)?;
+        for (task, position) in positions.into_iter().enumerate() {
+            self.restored.progress.merge(&position.progress);
+            let is_ours = task % restored.task_count() == restored.task_index();
+            for line in position.replays.into_iter().filter(|_| is_ours) {
+                self.chunks.push_back(Kept {
+                    chunk: Chunk::of_line(line),
+                    claims: 1,
+                });
+                self.replays.push_back(LineId {
+                    chunk: self.last_chunk(),
+                    start: 0,
+                    attempt: 1,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<Position> {
+        let mut position = self.restored.clone();
+        position
+            .progress
+            .merge(&self.reader.as_ref().expect("opened").progress);
+        if let Some((stride, end)) = self.chunk_end {
+            let reading = self.chunks.back().filter(|_| self.reading);
+            position.progress.advance(
+                stride,
+                reading.map_or(end, |kept| kept.chunk.offset_of(self.position)),
+            );
+        }
+        for id in self.replays.clone() {
+            position.replays.push(
+                self.kept(id.chunk)
+                    .chunk
+                    .line_at(id.start as usize)
+                    .0
+                    .into(),
+            );
+        }
+        Ok(position)
     }
 }

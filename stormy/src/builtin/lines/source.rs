@@ -9,12 +9,13 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::task::Waker;
 
 use super::chunks::{Chunk, Chunker, Origin};
+use super::position::{Progress, Stride};
 use crate::error::{Error, Result};
 use crate::run::context::Context;
 
 /// Tasks take turns at blocks of this size, and a line belongs to the block in which it starts. So they
 /// need not agree on the size of the file.
-const BLOCK: u64 = 1 << 20;
+pub(super) const BLOCK: u64 = 1 << 20;
 
 pub(super) enum Source {
     File(PathBuf),
@@ -48,25 +49,28 @@ enum Reading {
 }
 
 pub(super) struct Reader {
-    shares: VecDeque<Share>,
+    shares: VecDeque<(Stride, Share)>,
+    /// That of the last chunk.
+    pub stride: Option<Stride>,
+    pub progress: Progress,
     reading: Option<Reading>,
-    tasks: u64,
     waker: Waker,
 }
 
-fn cannot_read(path: &Path, error: &io::Error) -> Error {
+pub(super) fn cannot_read(path: &Path, error: &io::Error) -> Error {
     format!("cannot read {}: {error}", path.display()).into()
 }
 
 impl Reader {
     /// Looks at every file first, so that a missing one is reported before any work is done.
-    pub fn new(sources: Vec<Source>, context: &Context) -> Result<Self> {
+    pub fn new(sources: Vec<Source>, progress: Progress, context: &Context) -> Result<Self> {
         let (task, tasks) = (context.task_index() as u64, context.task_count() as u64);
         let mut shares = VecDeque::new();
-        for (index, source) in (0..).zip(sources) {
-            let first_block = (task + tasks - index % tasks) % tasks;
+        for (index, source) in sources.into_iter().enumerate() {
+            let first_block = (task + tasks - index as u64 % tasks) % tasks;
+            let skipped = progress.resume(index, 0);
             // Streams all go to the first task, so that one named twice is not read twice at once.
-            shares.extend(match source {
+            let share = match source {
                 Source::File(path)
                     if path
                         .metadata()
@@ -86,14 +90,33 @@ impl Reader {
                 )),
                 Source::Text(text) => Some(Share::Stream(
                     "the text".into(),
-                    Box::new(|| Ok(Box::new(Cursor::new(text)))),
+                    Box::new(move || {
+                        let mut text = Cursor::new(text);
+                        text.set_position(skipped);
+                        Ok(Box::new(text))
+                    }),
                 )),
-            });
+            };
+            let (step, remainder) = match share {
+                Some(Share::Blocks(..)) => (tasks, first_block),
+                _ => (1, 0),
+            };
+            shares.extend(share.map(|share| {
+                (
+                    Stride {
+                        source: index,
+                        step,
+                        remainder,
+                    },
+                    share,
+                )
+            }));
         }
         Ok(Self {
             shares,
+            stride: None,
+            progress,
             reading: None,
-            tasks,
             waker: context.waker(),
         })
     }
@@ -117,27 +140,46 @@ impl Reader {
             if chunk.is_some() {
                 return Ok(chunk);
             }
-            self.reading = match self.shares.pop_front() {
-                Some(Share::Blocks(path, block)) => self
-                    .open_block(&path, block)
+            let Some((stride, share)) = self.shares.pop_front() else {
+                self.reading = None;
+                return Ok(None);
+            };
+            self.stride = Some(stride);
+            self.reading = match share {
+                Share::Blocks(path, block) => self
+                    .open_block(stride, &path, block)
                     .map_err(|error| cannot_read(&path, &error))?,
-                Some(Share::Stream(name, open)) => Some(Reading::Stream(read_in_background(
-                    name,
-                    open,
-                    self.waker.clone(),
-                )?)),
-                None => {
-                    self.reading = None;
-                    return Ok(None);
+                Share::Stream(name, open) => {
+                    let origin = Origin {
+                        name: Arc::new(name),
+                        offset: self.progress.resume(stride.source, 0),
+                        lines: Some(0),
+                    };
+                    Some(Reading::Stream(read_in_background(
+                        origin,
+                        open,
+                        self.waker.clone(),
+                    )?))
                 }
             };
         }
     }
 
-    fn open_block(&mut self, path: &Arc<PathBuf>, block: u64) -> io::Result<Option<Reading>> {
+    fn open_block(
+        &mut self,
+        stride: Stride,
+        path: &Arc<PathBuf>,
+        mut block: u64,
+    ) -> io::Result<Option<Reading>> {
+        while self.progress.resume(stride.source, block) >= (block + 1) * BLOCK {
+            block += stride.step;
+        }
         let mut file = File::open(&**path)?;
-        let (mut offset, end) = (block * BLOCK, (block + 1) * BLOCK);
-        if block > 0 {
+        let (mut offset, end) = (
+            self.progress.resume(stride.source, block),
+            (block + 1) * BLOCK,
+        );
+        if offset > 0 {
             file.seek(SeekFrom::Start(offset - 1))?;
             let skipped = BufReader::new((&file).take(BLOCK + 1)).skip_until(b'\n')?;
             if skipped == 0 {
@@ -146,7 +188,7 @@ impl Reader {
             offset = file.seek(SeekFrom::Start(offset - 1 + skipped as u64))?;
         }
         self.shares
-            .push_front(Share::Blocks(Arc::clone(path), block + self.tasks));
+            .push_front((stride, Share::Blocks(Arc::clone(path), block + stride.step)));
         Ok(Some(Reading::Block(Chunker::new(
             file,
             Origin {
@@ -161,7 +203,7 @@ impl Reader {
 
 /// A read of a pipe or a terminal can block for good, and the spout must still take acks and stop.
 fn read_in_background(
-    name: PathBuf,
+    origin: Origin,
     open: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static,
     waker: Waker,
 ) -> Result<Receiver<Result<Chunk>>> {
@@ -170,16 +212,8 @@ fn read_in_background(
         .name("stormy-lines".into())
         .spawn(move || {
             let read_all = || -> Result<()> {
-                let input = open().map_err(|error| cannot_read(&name, &error))?;
-                let mut chunker = Chunker::new(
-                    input,
-                    Origin {
-                        name: Arc::new(name),
-                        offset: 0,
-                        lines: Some(0),
-                    },
-                    u64::MAX,
-                );
+                let input = open().map_err(|error| cannot_read(&origin.name, &error))?;
+                let mut chunker = Chunker::new(input, origin, u64::MAX);
                 while let Some(chunk) = chunker.next(Vec::new())?
                     && sender.send(Ok(chunk)).is_ok()
                 {

@@ -6,11 +6,14 @@ mod order;
 pub use self::key::{SortKey, SortKeyPart};
 use self::order::Order;
 use crate::Row;
+use crate::checkpoint::{Checkpointed, Restored, Role};
 use crate::prelude::*;
 use crate::state::rows::Rows;
 
 /// Keeps every tuple in memory, and emits them in order at the end of the input. Tuples with equal keys
 /// keep the order in which they came. Feed it by `global` to order a whole stream.
+///
+/// Checkpoints do not keep its tuples, so in a run with checkpoints it takes only final results.
 ///
 /// ```
 /// use stormy::prelude::*;
@@ -26,7 +29,7 @@ use crate::state::rows::Rows;
 /// assert_eq!(sorted.take(), ["hail", "rain", "fog"]);
 /// # Ok::<(), stormy::Error>(())
 /// ```
-#[bolt(input = S, output = S)]
+#[bolt(input = S, output = S, checkpoint)]
 pub struct Sort<S: Schema, K> {
     key: K,
     rows: Rows<S>,
@@ -63,5 +66,24 @@ impl<S: Schema, K: Fn(&Row<'_, S>, SortKey) -> SortKey> Bolt for Sort<S, K> {
             out.emit_row(rows.get(ahead(at)));
         }
         Ok(())
+    }
+}
+
+impl<S: Schema, K> Checkpointed for Sort<S, K> {
+    type Snapshot = ();
+
+    fn role(&self) -> Role {
+        Role::Stateless
+    }
+
+    fn restore(&mut self, _: Restored<()>) -> Result<()> {
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<()> {
+        match self.rows.is_empty() {
+            true => Ok(()),
+            false => Err("a checkpoint cannot keep the tuples that it is sorting; feed it only what `finish` emits, or sort within a window".into()),
+        }
     }
 }

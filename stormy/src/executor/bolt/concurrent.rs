@@ -10,30 +10,28 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
-use super::execute::Clerk;
-use super::{Driver, Fields, Hook, Work, Worker};
+use super::driver::{Driver, Executes, Hook, TuplesOf, Work};
+use crate::checkpoint::seat::Belongings;
 use crate::component::asynchronous::AsyncBolt;
 use crate::component::declared::kind;
 use crate::component::input::Input;
 use crate::component::output::Output;
 use crate::error::Result;
 use crate::executor::awaiting::Awaiter;
-use crate::executor::task::{Assignment, Runner};
+use crate::executor::task::{Assignment, Runner, Task};
 use crate::run::context::Context;
 use crate::tracking::lineage::{Claim, Lineage, Visit};
-use crate::transport::lane::Tuples;
+use crate::transport::inbox::LooseLane;
+
 use crate::transport::relay::{Gate, SharedEdge};
 use crate::tuple::schema::{OwnedRow, Schema};
 
 impl<B: AsyncBolt> Runner<B> for kind::AsyncBolt {
-    fn run(
-        bolt: B,
-        Assignment {
-            context,
-            edges,
-            lanes,
-        }: Assignment,
-    ) {
+    fn task<'a>(bolt: B, mut assignment: Assignment) -> Box<dyn Task + 'a>
+    where
+        B: 'a,
+    {
+        let (edges, context) = (std::mem::take(&mut assignment.edges), &assignment.context);
         let driver = Concurrent {
             futures: FuturesUnordered::new(),
             bolt: Rc::new(bolt),
@@ -47,19 +45,11 @@ impl<B: AsyncBolt> Runner<B> for kind::AsyncBolt {
             limit: 1,
             ordered: true,
             waker: Arc::clone(&context.state.work).into(),
-            awaiter: Awaiter::new(&context),
+            awaiter: Awaiter::new(context),
             context: context.clone(),
         };
         let out = driver.new_outlet().out;
-        super::run(
-            Worker {
-                driver,
-                out,
-                clerk: Clerk::new(&context),
-            },
-            lanes,
-            &context,
-        );
+        super::task_with(driver, out, assignment, LooseLane::into_typed::<_, 0>)
     }
 }
 
@@ -178,33 +168,13 @@ impl<'b, B: AsyncBolt + 'b> Driver for Concurrent<'b, B> {
         Ok(bolt.tick_interval())
     }
 
-    fn execute(&mut self, mut tuples: Tuples<'_, Fields<Self>>, work: Work<'_, B>) -> Result<()> {
-        while !self.is_full()
-            && let Some(tuple) = tuples.next()
-        {
-            // A lineage of its own keeps a slow call from delaying the acks of its neighbours.
-            let lineage = Lineage::joint(
-                work.origin
-                    .iter()
-                    .map(|origin| Claim::new(origin, tuple.message))
-                    .collect(),
-            );
-            let origin = lineage
-                .as_ref()
-                .map(|lineage| Visit::new(lineage, self.context.state.component));
-            let (owned, clerk) = (
-                OwnedRow::<B::In>::new(B::In::from_fields(tuple.unpack())),
-                work.clerk.clone(),
-            );
-            self.start(None, origin, async move |bolt, out| {
-                let (row, desk) = (owned.row(), clerk.desk(lineage.as_ref()));
-                let witness = clerk.witness::<B::In>(&row);
-                let outcome = bolt.execute(Input::new(&row, 0, &desk), out).await;
-                witness.dismiss();
-                clerk.conclude(outcome, row, &desk, out)
-            });
+    fn belongings(&mut self) -> Belongings<'_> {
+        Belongings {
+            own: Rc::get_mut(&mut self.bolt)
+                .expect("no call is in progress")
+                .participant(),
+            tables: Vec::new(),
         }
-        Ok(())
     }
 
     fn call(&mut self, hook: Hook, _: &mut Output<B>) -> Result<()> {
@@ -251,5 +221,39 @@ impl<'b, B: AsyncBolt + 'b> Driver for Concurrent<'b, B> {
                 .expect("no call is left")
                 .cleanup(),
         )
+    }
+}
+
+impl<'b, B: AsyncBolt + 'b> Executes for Concurrent<'b, B> {
+    type In = B::In;
+
+    fn execute(&mut self, mut tuples: TuplesOf<'_, B::In>, work: Work<'_, B>) -> Result<()> {
+        while !self.is_full()
+            && let Some(tuple) = tuples.next()
+        {
+            // A lineage of its own keeps a slow call from delaying the acks of its neighbours.
+            let lineage = Lineage::joint(
+                work.origin
+                    .iter()
+                    .map(|origin| Claim::new(origin, tuple.message))
+                    .collect(),
+            );
+            let origin = lineage
+                .as_ref()
+                .map(|lineage| Visit::new(lineage, self.context.state.component));
+            let (owned, clerk) = (
+                OwnedRow::<B::In>::new(B::In::from_fields(tuple.unpack())),
+                work.clerk.clone(),
+            );
+            let ticket = clerk.ticket();
+            self.start(None, origin, async move |bolt, out| {
+                let (row, desk) = (owned.row(), clerk.desk_of(&ticket, lineage.as_ref()));
+                let witness = clerk.witness::<B::In>(&row);
+                let outcome = bolt.execute(Input::new(&row, 0, &desk), out).await;
+                witness.dismiss();
+                clerk.conclude(outcome, row, &desk, out)
+            });
+        }
+        Ok(())
     }
 }

@@ -18,23 +18,78 @@ use crate::tuple::schema::{Row, Schema, describe};
 pub(super) struct Clerk(Rc<Account>);
 
 struct Account {
-    holder: Arc<Holder>,
+    /// Guards and calls join the current era, so that it can be told when all the older ones have gone.
+    eras: [Era; 2],
+    current: Cell<usize>,
     culprit: Cell<Option<String>>,
+}
+
+struct Era {
+    holder: Arc<Holder>,
+    calls: Rc<()>,
+}
+
+impl Era {
+    fn held(&self) -> u64 {
+        let guards = Arc::strong_count(&self.holder) as u64 - 1;
+        // Whatever the guards did before they went, such as failing the run, is seen from here on.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+        guards
+    }
+
+    fn is_over(&self) -> bool {
+        self.held() == 0 && Rc::strong_count(&self.calls) == 1
+    }
+}
+
+/// Stands for an async call in progress.
+pub(super) struct Ticket {
+    era: usize,
+    _call: Rc<()>,
 }
 
 impl Clerk {
     pub fn new(context: &Context) -> Self {
-        Self(Rc::new(Account {
+        let era = |_| Era {
             holder: Arc::new(Holder(context.clone())),
+            calls: Rc::default(),
+        };
+        Self(Rc::new(Account {
+            eras: std::array::from_fn(era),
+            current: Cell::new(0),
             culprit: Cell::new(None),
         }))
     }
 
+    pub fn context(&self) -> &Context {
+        &self.0.eras[0].holder.0
+    }
+
     pub fn held(&self) -> u64 {
-        let guards = Arc::strong_count(&self.0.holder) as u64 - 1;
-        // Whatever the guards did before they went, such as failing the run, is seen from here on.
-        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
-        guards
+        self.0.eras.iter().map(Era::held).sum()
+    }
+
+    /// Whether there is no guard and no call.
+    pub fn is_clear(&self) -> bool {
+        self.0.eras.iter().all(Era::is_over)
+    }
+
+    /// Starts a new era, if the one before the current is over.
+    pub fn start_era(&self) -> bool {
+        let next = 1 - self.0.current.get();
+        let is_free = self.0.eras[next].is_over();
+        if is_free {
+            self.0.current.set(next);
+        }
+        is_free
+    }
+
+    pub fn ticket(&self) -> Ticket {
+        let era = self.0.current.get();
+        Ticket {
+            era,
+            _call: Rc::clone(&self.0.eras[era].calls),
+        }
     }
 
     pub fn take_culprit(&self) -> Option<String> {
@@ -43,10 +98,16 @@ impl Clerk {
 
     #[inline(always)]
     pub fn desk<'a>(&'a self, origin: Option<&'a Arc<Lineage>>) -> Desk<'a> {
+        self.desk_of(&self.ticket(), origin)
+    }
+
+    #[inline(always)]
+    pub fn desk_of<'a>(&'a self, ticket: &Ticket, origin: Option<&'a Arc<Lineage>>) -> Desk<'a> {
         Desk {
             origin,
-            holder: &self.0.holder,
+            holder: &self.0.eras[ticket.era].holder,
             refusal: Cell::new(None),
+            requests: Default::default(),
         }
     }
 
@@ -91,7 +152,7 @@ impl Clerk {
     /// Sends the tuple to the `errors` stream, or gives the error back if nothing reads that.
     #[cold]
     #[inline(never)]
-    fn divert<B: DeclaredBolt>(
+    pub fn divert<B: DeclaredBolt>(
         &self,
         error: Error,
         row: Row<'_, B::In>,
@@ -102,7 +163,7 @@ impl Clerk {
             self.0.culprit.set(Some(describe::<B::In>(&row)));
             return Err(error);
         }
-        self.0.holder.0.state.counts.errors.add(1);
+        self.context().state.counts.errors.add(1);
         B::with_error(row, &WithSources(&*error).to_string(), |row| {
             errors.emit_row(row)
         });

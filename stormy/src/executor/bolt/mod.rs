@@ -1,122 +1,49 @@
-//! A bolt's task: reading its inbox, ticking, flushing and ending.
+//! A bolt's task: reading its inbox, ticking, flushing, passing barriers and ending.
 
 mod concurrent;
+mod driver;
 mod execute;
+mod joined;
 mod keyed;
 mod plain;
+mod timekeeper;
+mod timeline;
+mod windowed;
 
-use std::any::Any;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use self::driver::{Driver, Executes, Hook, Worker};
 use self::execute::Clerk;
-use super::task::{Backoff, Step, Task, run_to_end};
-use crate::component::declared::DeclaredBolt;
+use self::timekeeper::Timekeeper;
+use super::task::{Assignment, Backoff, Task, earliest, still_holds};
+use crate::checkpoint::seat::Seat;
+use crate::component::declared::Component;
 use crate::component::output::Output;
 use crate::error::Result;
 use crate::run::context::Context;
-use crate::run::metronome::Slice;
-use crate::tracking::lineage::Lineage;
-use crate::transport::inbox::{Inbox, Reader};
-use crate::transport::lane::{Mark, Tuples};
-use crate::tuple::schema::Schema;
+use crate::run::step::Step;
+use crate::transport::inbox::{Inbox, Lane, LooseLane, Reader};
+use crate::transport::lane::{Barrier, Closing, Signal};
 
-/// Calls the trait that the user implemented.
-trait Driver {
-    type Bolt: DeclaredBolt;
-
-    /// Returns the interval between ticks.
-    fn prepare(&mut self, context: &Context) -> Result<Option<Duration>>;
-
-    /// Takes at least one tuple, and stops when the slice is over.
-    fn execute(
-        &mut self,
-        tuples: Tuples<'_, Fields<Self>>,
-        work: Work<'_, Self::Bolt>,
-    ) -> Result<()>;
-
-    fn call(&mut self, hook: Hook, out: &mut Output<Self::Bolt>) -> Result<()>;
-
-    fn cleanup(&mut self) -> Result<()>;
-
-    /// Moves calls in progress along, and says whether any ended.
-    fn advance(&mut self) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn has_calls_in_progress(&self) -> bool {
-        false
-    }
-
-    fn is_full(&self) -> bool {
-        false
-    }
-}
-
-type Fields<D> = <<<D as Driver>::Bolt as DeclaredBolt>::In as Schema>::Fields;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Hook {
-    EndBatch,
-    Tick,
-    Flush,
-    Finish,
-}
-
-/// What executing a run of tuples takes, besides the bolt.
-struct Work<'a, B: DeclaredBolt> {
-    out: &'a mut Output<B>,
-    clerk: &'a Clerk,
-    origin: Option<&'a Arc<Lineage>>,
-    slice: Slice<'a>,
-}
-
-/// The way from the end of the input to the end of the task.
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     Reading,
+    /// It has been flushed for a barrier, and has waited this long for these guards.
+    AtBarrier {
+        held: u64,
+        waited: Duration,
+    },
+    /// Its input has ended.
     Flushed,
     /// It has finished, and waits for its guards to be settled.
-    Finished,
-}
-
-/// The parts of a task that its inbox feeds.
-struct Worker<D: Driver> {
-    driver: D,
-    out: Output<D::Bolt>,
-    clerk: Clerk,
-}
-
-impl<D: Driver> Reader<Fields<D>> for Worker<D> {
-    fn read(
-        &mut self,
-        tuples: Tuples<'_, Fields<D>>,
-        origin: Option<&Arc<Lineage>>,
-        slice: Slice<'_>,
-    ) -> Result<()> {
-        self.out.main.anchor.lineage = origin.cloned();
-        let outcome = self.driver.execute(
-            tuples,
-            Work {
-                out: &mut self.out,
-                clerk: &self.clerk,
-                origin,
-                slice,
-            },
-        );
-        self.out.main.anchor.lineage = None;
-        outcome
-    }
-
-    fn is_full(&self) -> bool {
-        self.driver.is_full()
-    }
+    Finished(Closing),
+    Ended,
 }
 
 struct BoltTask<D: Driver> {
     worker: Worker<D>,
-    inbox: Inbox<Fields<D>>,
+    inbox: Inbox<Worker<D>>,
     context: Context,
     phase: Phase,
     tick_interval: Duration,
@@ -125,24 +52,47 @@ struct BoltTask<D: Driver> {
     flushes: Backoff,
     /// When it last took a tuple, if it has been too busy to take another ever since.
     full_since: Option<Instant>,
+    time: Timekeeper,
+    seat: Option<Seat>,
 }
 
-fn run<D: Driver>(worker: Worker<D>, lanes: Vec<Box<dyn Any + Send>>, context: &Context) {
-    let lanes = lanes
-        .into_iter()
-        .map(|lane| *lane.downcast().expect("`topology!` matched the schemas"));
-    let mut task = BoltTask {
-        worker,
-        inbox: Inbox::new(lanes.collect()),
-        context: context.clone(),
+/// The task of a bolt with one input.
+fn task<'a, D: Executes + 'a>(driver: D, mut assignment: Assignment) -> Box<dyn Task + 'a> {
+    let out = assignment.wired_output();
+    task_with(driver, out, assignment, LooseLane::into_typed::<_, 0>)
+}
+
+fn task_with<'a, D: Driver + 'a>(
+    driver: D,
+    mut out: Output<D::Bolt>,
+    Assignment {
+        context,
+        lanes,
+        seat,
+        ..
+    }: Assignment,
+    typed: fn(LooseLane) -> Lane<Worker<D>>,
+) -> Box<dyn Task + 'a> {
+    if D::Bolt::STAMPS {
+        lanes.iter().for_each(|_| _ = out.watermarks.add());
+    }
+    Box::new(BoltTask {
+        worker: Worker {
+            driver,
+            out,
+            clerk: Clerk::new(&context),
+        },
+        inbox: Inbox::new(lanes.into_iter().map(typed).collect()),
+        context,
         phase: Phase::Reading,
         tick_interval: Duration::ZERO,
         next_tick: None,
         flush_requests: 0,
         flushes: Backoff::flushes(),
         full_since: None,
-    };
-    run_to_end(&mut task, context);
+        time: Timekeeper::new(),
+        seat,
+    })
 }
 
 impl<D: Driver> BoltTask<D> {
@@ -153,14 +103,20 @@ impl<D: Driver> BoltTask<D> {
     /// Executes what has arrived, and returns how many tuples that was.
     fn read(&mut self, now: Instant) -> Result<u64> {
         let Context { run, state } = &self.context;
+        if D::Bolt::STAMPS {
+            self.worker.out.watermarks.set_clock(run.clock.millis());
+        }
         let count = self.inbox.read(&mut self.worker, run.slice())?;
         if count > 0 {
             state.counts.executed.add(count);
-            let ended = Instant::now();
+            let ended = run.clock.now();
             let pace = (ended - self.full_since.unwrap_or(now)).as_nanos() as u64 / count;
             // A slow tuple counts at once, and is forgotten gradually.
             state.pace.set(pace.max(state.pace.get() / 2).max(1));
             self.full_since = self.worker.is_full().then_some(ended);
+            if let Some(seat) = &mut self.seat {
+                seat.finished = false;
+            }
         }
         Ok(count)
     }
@@ -174,6 +130,10 @@ impl<D: Driver> BoltTask<D> {
             .checked_add(self.tick_interval)
             .filter(|&next| next > now);
         self.next_tick = on_time.or_else(|| now.checked_add(self.tick_interval));
+        // Slow async ticks, one after another, would keep a barrier waiting for good.
+        if self.inbox.aligned().is_some() && self.worker.driver.has_calls_in_progress() {
+            return Ok(());
+        }
         self.call(Hook::Tick)
     }
 
@@ -187,76 +147,168 @@ impl<D: Driver> BoltTask<D> {
         }
     }
 
+    /// Lets go of all that has been done, and says when the watermark needs another look.
+    fn hand_over(&mut self, now: Instant) -> Option<Instant> {
+        self.worker.out.settle(&self.context);
+        // Before the acks, so that a spout which finds its messages held knows whom to ask.
+        self.context.state.held.set(self.worker.clerk.held());
+        self.context
+            .state
+            .keys
+            .set(self.worker.driver.keys() as u64);
+        self.inbox.ack();
+        self.time.tell(&mut self.worker, &mut self.inbox, now)
+    }
+
+    /// Takes the next step at a barrier that all lanes have brought.
+    fn meet(&mut self, barrier: Barrier, now: Instant) -> Result<Step> {
+        let held = self.worker.clerk.held();
+        let waited = match self.phase {
+            Phase::AtBarrier { .. } if held == 0 => return self.pass(barrier, now),
+            Phase::AtBarrier { .. } if !self.flushes.is_due(now) => {
+                return Ok(Step::Wait(self.flushes.due()));
+            }
+            Phase::AtBarrier {
+                held: before,
+                waited,
+            } if held >= before => waited,
+            _ => Duration::ZERO,
+        };
+        let limit = self.context.run.roster().settings.hold_limit;
+        if waited > limit {
+            return Err(still_holds(held, limit));
+        }
+        self.call(Hook::Flush)?;
+        let waited = waited + self.flushes.postpone(self.context.run.clock.now());
+        self.phase = Phase::AtBarrier { held, waited };
+        Ok(Step::Worked)
+    }
+
+    fn pass(&mut self, barrier: Barrier, now: Instant) -> Result<Step> {
+        self.hand_over(now);
+        // Sent first, so that the tasks downstream write their state while this one does.
+        self.worker.out.signal(Signal::Barrier(barrier));
+        let seat = self
+            .seat
+            .as_mut()
+            .expect("a run with barriers has checkpoints");
+        seat.submit(
+            Some(barrier),
+            self.worker.driver.belongings(),
+            self.time.watermark,
+        )?;
+        self.inbox.pass_barrier();
+        self.flushes.reset();
+        self.phase = Phase::Reading;
+        Ok(Step::Worked)
+    }
+
     /// Takes the next step after the end of the input.
-    fn wind_down(&mut self, now: Instant) -> Result<Step> {
+    fn wind_down(&mut self, closing: Closing, now: Instant) -> Result<Step> {
         match self.phase {
-            Phase::Reading => {
+            Phase::Reading | Phase::AtBarrier { .. } => {
                 self.call(Hook::Flush)?;
                 self.phase = Phase::Flushed;
             }
             Phase::Flushed => {
                 self.next_tick = None;
-                self.call(Hook::Finish)?;
-                self.phase = Phase::Finished;
+                self.phase = Phase::Finished(self.finish(closing)?);
             }
-            Phase::Finished if self.worker.clerk.held() == 0 => return Ok(Step::Ended),
-            Phase::Finished if self.flushes.is_due(now) => {
+            Phase::Finished(closing) if self.worker.clerk.held() == 0 => {
+                self.hand_over(now);
+                self.worker.out.signal(Signal::End(closing));
+                self.phase = Phase::Ended;
+            }
+            Phase::Finished(_) if self.flushes.is_due(now) => {
                 self.flushes.postpone(now);
                 self.call(Hook::Flush)?;
             }
-            Phase::Finished => return Ok(Step::Wait(self.flushes.due())),
+            Phase::Finished(_) | Phase::Ended => return Ok(Step::Wait(self.flushes.due())),
         }
         Ok(Step::Worked)
     }
-}
 
-impl<D: Driver> Task for BoltTask<D> {
-    fn open(&mut self) -> Result<()> {
-        if let Some(interval) = self.worker.driver.prepare(&self.context)? {
-            self.tick_interval = interval.max(Duration::from_millis(1));
-            self.next_tick = Instant::now().checked_add(self.tick_interval);
+    /// Emits final results if they are due, and says how its own streams end.
+    fn finish(&mut self, closing: Closing) -> Result<Closing> {
+        if let Some(seat) = &mut self.seat {
+            let would_repeat = closing == Closing::Exhausted && seat.finished && seat.publishes;
+            if closing == Closing::Suspended || would_repeat {
+                return Ok(closing);
+            }
+            seat.finished = true;
         }
-        Ok(())
+        self.call(Hook::Finish).map(|()| Closing::Finished)
     }
 
-    fn step(&mut self, now: Instant) -> Result<Step> {
-        self.context.state.idle.set(false);
+    /// Does whatever there is to do, and says what comes next.
+    fn work(&mut self, now: Instant) -> Result<Step> {
         let has_input = self.has_input();
         let executed = if has_input { self.read(now)? } else { 0 };
         if self.context.state.woken.take() || executed > 0 {
             self.call(Hook::EndBatch)?;
         }
+        let due = self.time.pass(&mut self.worker, &self.inbox)?;
         self.tick_if_due(now)?;
         self.flush_if_asked()?;
-        let step = if self.worker.driver.advance()? || has_input {
-            Step::Worked
-        } else if self.inbox.has_ended()
-            && !self.worker.driver.has_calls_in_progress()
-            && !self.context.run.aborted.get()
-        {
-            self.wind_down(now)?
+        let is_free =
+            !self.worker.driver.has_calls_in_progress() && !self.context.run.aborted.get();
+        if self.worker.driver.advance()? || has_input {
+            Ok(Step::Worked)
+        } else if let Some(barrier) = self.inbox.aligned().filter(|_| is_free) {
+            self.meet(barrier, now)
+        } else if let Some(closing) = self.inbox.closing().filter(|_| is_free) {
+            self.wind_down(closing, now)
         } else {
-            Step::Wait(self.next_tick)
-        };
+            Ok(Step::Wait(earliest([self.next_tick, due])))
+        }
+    }
+}
 
-        self.worker.out.settle(&self.context);
-        // Before the acks, so that a spout which finds its messages held knows whom to ask.
-        self.context.state.held.set(self.worker.clerk.held());
-        self.inbox.ack();
-        match step {
-            Step::Worked => {}
-            Step::Wait(_) => self
-                .context
-                .state
-                .idle
-                .set(!self.worker.driver.has_calls_in_progress()),
-            Step::Ended => self.worker.out.broadcast(|| Mark::End),
+impl<D: Driver> Task for BoltTask<D> {
+    fn open(&mut self) -> Result<()> {
+        if let Some(seat) = &mut self.seat {
+            self.time.watermark = seat.restore(self.worker.driver.belongings())?;
+        }
+        if let Some(interval) = self.worker.driver.prepare(&self.context)? {
+            self.tick_interval = interval.max(Duration::from_millis(1));
+            self.next_tick = self.context.run.clock.now().checked_add(self.tick_interval);
+        }
+        // What was late before a restart is late for the first tuple after it.
+        self.time.pass(&mut self.worker, &self.inbox).map(drop)
+    }
+
+    fn step(&mut self, now: Instant) -> Result<Step> {
+        self.context.state.idle.set(false);
+        let driver = &mut self.worker.driver;
+        if let Some(seat) = self
+            .seat
+            .as_mut()
+            .filter(|seat| seat.is_stored() && !driver.has_calls_in_progress())
+        {
+            seat.commit(driver.belongings().own)?;
+        }
+        let step = if self.phase == Phase::Ended {
+            let leave = |seat: &mut Seat| seat.leave(driver.belongings(), self.time.watermark);
+            self.seat.as_mut().map_or(Ok(Step::Ended), leave)?
+        } else {
+            match (self.work(now)?, self.phase) {
+                (step, Phase::Ended) => step,
+                (Step::Wait(until), _) => Step::Wait(earliest([until, self.hand_over(now)])),
+                (step, _) => {
+                    self.hand_over(now);
+                    step
+                }
+            }
+        };
+        if let Step::Wait(_) = step {
+            let is_idle = !self.worker.driver.has_calls_in_progress();
+            self.context.state.idle.set(is_idle);
         }
         Ok(step)
     }
 
     fn has_input(&mut self) -> bool {
-        !self.worker.is_full() && !self.inbox.is_empty()
+        !self.worker.is_full() && self.inbox.has_input()
     }
 
     fn close(&mut self) -> Result<()> {

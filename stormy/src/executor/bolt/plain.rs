@@ -2,32 +2,23 @@
 
 use std::time::Duration;
 
-use super::execute::Clerk;
-use super::{Driver, Fields, Hook, Work, Worker};
+use super::driver::{Driver, Executes, Hook, TuplesOf, Work};
+use crate::checkpoint::seat::Belongings;
 use crate::component::bolt::Bolt;
 use crate::component::declared::kind;
 use crate::component::output::Output;
 use crate::error::Result;
-use crate::executor::task::{Assignment, Runner, wired_output};
+use crate::executor::task::{Assignment, Runner, Task};
 use crate::run::context::Context;
-use crate::transport::lane::Tuples;
+
 use crate::tuple::schema::Schema;
 
 impl<B: Bolt> Runner<B> for kind::Bolt {
-    fn run(
-        bolt: B,
-        Assignment {
-            context,
-            edges,
-            lanes,
-        }: Assignment,
-    ) {
-        let worker = Worker {
-            driver: Plain(bolt),
-            out: wired_output(&context, edges),
-            clerk: Clerk::new(&context),
-        };
-        super::run(worker, lanes, &context);
+    fn task<'a>(bolt: B, assignment: Assignment) -> Box<dyn Task + 'a>
+    where
+        B: 'a,
+    {
+        super::task(Plain(bolt), assignment)
     }
 }
 
@@ -41,8 +32,32 @@ impl<B: Bolt> Driver for Plain<B> {
         Ok(self.0.tick_interval())
     }
 
+    fn belongings(&mut self) -> Belongings<'_> {
+        Belongings {
+            own: self.0.participant(),
+            tables: Vec::new(),
+        }
+    }
+
+    fn call(&mut self, hook: Hook, out: &mut Output<B>) -> Result<()> {
+        match hook {
+            Hook::EndBatch => self.0.end_batch(out),
+            Hook::Tick => self.0.tick(out),
+            Hook::Flush => self.0.flush(out),
+            Hook::Finish => self.0.finish(out),
+        }
+    }
+
+    fn cleanup(&mut self) -> Result<()> {
+        self.0.cleanup()
+    }
+}
+
+impl<B: Bolt> Executes for Plain<B> {
+    type In = B::In;
+
     #[inline(always)]
-    fn execute(&mut self, mut tuples: Tuples<'_, Fields<Self>>, work: Work<'_, B>) -> Result<()> {
+    fn execute(&mut self, mut tuples: TuplesOf<'_, B::In>, work: Work<'_, B>) -> Result<()> {
         let Work {
             out,
             clerk,
@@ -66,18 +81,5 @@ impl<B: Bolt> Driver for Plain<B> {
             }
         }
         Ok(())
-    }
-
-    fn call(&mut self, hook: Hook, out: &mut Output<B>) -> Result<()> {
-        match hook {
-            Hook::EndBatch => self.0.end_batch(out),
-            Hook::Tick => self.0.tick(out),
-            Hook::Flush => self.0.flush(out),
-            Hook::Finish => self.0.finish(out),
-        }
-    }
-
-    fn cleanup(&mut self) -> Result<()> {
-        self.0.cleanup()
     }
 }

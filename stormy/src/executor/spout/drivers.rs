@@ -7,12 +7,23 @@ use crate::component::output::Output;
 use crate::component::spout::{Next, Spout};
 use crate::error::{Failure, Result};
 use crate::executor::awaiting::Awaiter;
-use crate::executor::task::{Assignment, Runner};
+use crate::executor::task::{Assignment, Profile, Runner, Task};
 use crate::run::context::Context;
+use crate::time::watermarks::Watermarks;
 
 impl<S: Spout> Runner<S> for kind::Spout {
-    fn run(spout: S, assignment: Assignment) {
-        super::run(Blocking(spout), assignment);
+    fn task<'a>(spout: S, assignment: Assignment) -> Box<dyn Task + 'a>
+    where
+        S: 'a,
+    {
+        super::task(Blocking(spout), assignment)
+    }
+
+    fn profile(spout: &mut S) -> Result<Profile> {
+        Ok(Profile {
+            makes_time: spout.watermarks().is_some(),
+            ..Profile::default()
+        })
     }
 }
 
@@ -23,6 +34,14 @@ impl<S: Spout> Driver for Blocking<S> {
 
     fn open(&mut self, context: &Context) -> Result<()> {
         self.0.open(context)
+    }
+
+    fn spout(&mut self) -> &mut S {
+        &mut self.0
+    }
+
+    fn watermarks(&mut self) -> Option<&mut Watermarks> {
+        self.0.watermarks()
     }
 
     fn activate(&mut self) -> Result<()> {
@@ -53,14 +72,19 @@ impl<S: Spout> Driver for Blocking<S> {
 }
 
 impl<S: AsyncSpout> Runner<S> for kind::AsyncSpout {
-    fn run(spout: S, assignment: Assignment) {
-        super::run(
-            Awaited {
-                spout,
-                awaiter: Awaiter::new(&assignment.context),
-            },
-            assignment,
-        );
+    fn task<'a>(spout: S, assignment: Assignment) -> Box<dyn Task + 'a>
+    where
+        S: 'a,
+    {
+        let awaiter = Awaiter::new(&assignment.context);
+        super::task(Awaited { spout, awaiter }, assignment)
+    }
+
+    fn profile(spout: &mut S) -> Result<Profile> {
+        Ok(Profile {
+            makes_time: spout.watermarks().is_some(),
+            ..Profile::default()
+        })
     }
 }
 
@@ -74,6 +98,14 @@ impl<S: AsyncSpout> Driver for Awaited<S> {
 
     fn open(&mut self, context: &Context) -> Result<()> {
         self.awaiter.complete(self.spout.open(context))
+    }
+
+    fn spout(&mut self) -> &mut S {
+        &mut self.spout
+    }
+
+    fn watermarks(&mut self) -> Option<&mut Watermarks> {
+        self.spout.watermarks()
     }
 
     fn activate(&mut self) -> Result<()> {

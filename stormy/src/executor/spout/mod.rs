@@ -1,25 +1,31 @@
-//! A spout's task: calling `next_tuple`, settling messages, pausing and ending.
+//! A spout's task: calling `next_tuple`, settling messages, starting checkpoints, pausing and ending.
 
 mod drivers;
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::task::{Assignment, Backoff, Step, Task, earliest, run_to_end, wired_output};
+use super::herald::Herald;
+use super::task::{Assignment, Backoff, Task, earliest};
+use crate::checkpoint::seat::{Belongings, Seat};
 use crate::component::declared::Component;
 use crate::component::output::Output;
 use crate::component::spout::Next;
 use crate::error::{Failure, FailureKind, Result};
 use crate::run::context::Context;
 use crate::run::metronome::BEAT;
+use crate::run::step::Step;
+use crate::time::watermarks::Watermarks;
 use crate::tracking::ledger::{LARGEST_BATCH, Settle};
-use crate::transport::lane::Mark;
+use crate::transport::lane::{Barrier, Closing, Signal};
 
 /// Calls the trait that the user implemented.
 trait Driver {
     type Spout: Component;
 
     fn open(&mut self, context: &Context) -> Result<()>;
+    fn spout(&mut self) -> &mut Self::Spout;
+    fn watermarks(&mut self) -> Option<&mut Watermarks>;
     fn activate(&mut self) -> Result<()>;
     fn next_tuple(&mut self, out: &mut Output<Self::Spout>) -> Result<Next>;
     fn ack(&mut self, id: Id<Self>) -> Result<()>;
@@ -38,19 +44,46 @@ struct SpoutTask<D: Driver> {
     done: bool,
     polls: Backoff,
     flushes: Backoff,
+    herald: Herald,
+    seat: Option<Seat>,
+    /// It has sent this barrier, and emits no more until its pending messages have been settled.
+    barrier: Option<Barrier>,
+    has_ended: bool,
 }
 
-fn run<D: Driver>(driver: D, Assignment { context, edges, .. }: Assignment) {
-    let mut task = SpoutTask {
+fn task<'a, D: Driver + 'a>(driver: D, mut assignment: Assignment) -> Box<dyn Task + 'a> {
+    let mut out = assignment.wired_output();
+    out.partition = out.watermarks.add();
+    Box::new(SpoutTask {
         driver,
-        out: wired_output(&context, edges),
-        context: context.clone(),
+        out,
+        context: assignment.context,
         active: false,
         done: false,
         polls: Backoff::new(Duration::from_micros(50), Duration::from_millis(10)),
         flushes: Backoff::flushes(),
-    };
-    run_to_end(&mut task, &context);
+        herald: Herald::new(),
+        seat: assignment.seat,
+        barrier: None,
+        has_ended: false,
+    })
+}
+
+fn belongings(driver: &mut impl Driver) -> Belongings<'_> {
+    Belongings {
+        own: driver.spout().participant(),
+        tables: Vec::new(),
+    }
+}
+
+fn watermarks<'a, D: Driver>(
+    driver: &'a mut D,
+    out: &'a mut Output<D::Spout>,
+) -> Option<&'a mut Watermarks> {
+    let stamps = D::Spout::STAMPS;
+    driver
+        .watermarks()
+        .or(stamps.then_some(&mut out.watermarks))
 }
 
 /// Passes outcomes on to the spout, and counts them.
@@ -125,7 +158,10 @@ impl<D: Driver> SpoutTask<D> {
         // The first call stands apart: an idle spout should not start the metronome, and a slow one
         // should get its acks between any two calls.
         let mut next = self.next_tuple()?;
-        if next == Next::More && began.elapsed() < BEAT / 2 && !self.context.run.needs_attention() {
+        if next == Next::More
+            && self.context.run.clock.now() - began < BEAT / 2
+            && !self.context.run.needs_attention()
+        {
             let (slice, max_pending) = (self.context.run.slice(), self.max_pending());
             for _ in 1..LARGEST_BATCH {
                 if next != Next::More || slice.is_over() || self.out.ledger.pending() >= max_pending
@@ -158,47 +194,121 @@ impl<D: Driver> SpoutTask<D> {
         }
         self.flushes.due().filter(|_| stuck)
     }
+
+    /// Calls `next_tuple`, and says whether the spout had anything to say.
+    fn poll(&mut self, now: Instant) -> Result<bool> {
+        self.context.state.starved.set(false);
+        if let Some(watermarks) = watermarks(&mut self.driver, &mut self.out) {
+            watermarks.set_clock(self.context.run.clock.millis());
+        }
+        let next = self.produce(now)?;
+        let emitted = self.out.settle(&self.context);
+        self.set_done(next == Next::Done);
+        if let Some(seat) = &mut self.seat {
+            seat.finished &= emitted == 0;
+        }
+        if emitted > 0 || next != Next::Idle {
+            self.polls.reset();
+        }
+        if next == Next::Idle {
+            self.polls.postpone(now);
+        }
+        Ok(emitted > 0 || next != Next::Idle)
+    }
+
+    /// Sends the watermark, and says when to look at it again.
+    fn tell_time(&mut self, now: Instant, is_reading: bool) -> Option<Instant> {
+        let watermarks = watermarks(&mut self.driver, &mut self.out)?;
+        let (time, _) = watermarks.look(now, self.context.run.roster().settings.idle_timeout);
+        if !is_reading {
+            watermarks.excuse();
+        }
+        let retry = self.herald.tell(Some(time), &mut self.out, now);
+        let watermark = &self.context.state.watermark;
+        watermark.store(self.herald.time.watermark, Ordering::Relaxed);
+        retry
+    }
+
+    /// Moves a checkpoint along, and says whether the spout has to wait for it.
+    fn take_checkpoint(&mut self) -> Result<bool> {
+        let Some(seat) = &mut self.seat else {
+            return Ok(false);
+        };
+        if let Some(barrier) = seat.take_request() {
+            // It has bolts let go of the tuples they hold.
+            self.out.signal(Signal::Barrier(barrier));
+            self.barrier = Some(barrier);
+            self.context.state.starved.set(false);
+        }
+        if let Some(barrier) = self.barrier.take_if(|_| self.out.ledger.pending() == 0) {
+            seat.submit(Some(barrier), belongings(&mut self.driver), None)?;
+        }
+        Ok(self.barrier.is_some())
+    }
+
+    fn end(&mut self) -> Result<()> {
+        if !self.done {
+            self.context.run.cut_short.set(true);
+        }
+        self.set_active(false)?;
+        let closing = match &mut self.seat {
+            Some(_) if !self.done => Closing::Suspended,
+            Some(seat) => {
+                seat.finished = true;
+                match self.context.state.counts.emitted.get() {
+                    0 => Closing::Exhausted,
+                    _ => Closing::Finished,
+                }
+            }
+            None => Closing::Finished,
+        };
+        self.out.signal(Signal::End(closing));
+        self.has_ended = true;
+        Ok(())
+    }
 }
 
 impl<D: Driver> Task for SpoutTask<D> {
     fn open(&mut self) -> Result<()> {
+        if let Some(seat) = &mut self.seat {
+            seat.restore(belongings(&mut self.driver))?;
+        }
         self.driver.open(&self.context)
     }
 
     fn step(&mut self, now: Instant) -> Result<Step> {
+        if let Some(seat) = self.seat.as_mut().filter(|seat| seat.is_stored()) {
+            seat.commit(self.driver.spout().participant())?;
+        }
+        if self.has_ended {
+            let leave = |seat: &mut Seat| seat.leave(belongings(&mut self.driver), None);
+            return self.seat.as_mut().map_or(Ok(Step::Ended), leave);
+        }
         self.settle(now)?;
+        if self.take_checkpoint()? {
+            return Ok(Step::Wait(earliest([
+                self.tell_time(now, false),
+                self.out.ledger.next_deadline(),
+            ])));
+        }
         let stopping = self.context.run.stopping.get();
         if (self.done || stopping) && self.out.ledger.pending() == 0 {
-            if !self.done {
-                self.context.run.cut_short.set(true);
-            }
-            self.set_active(false)?;
-            self.out.broadcast(|| Mark::End);
-            return Ok(Step::Ended);
+            return self.end().map(|()| Step::Worked);
         }
         self.set_active(!stopping && !self.context.run.paused.get())?;
 
         let may_emit = self.active && !self.done && self.out.ledger.pending() < self.max_pending();
-        if may_emit && (self.context.state.woken.take() || self.polls.is_due(now)) {
-            self.context.state.starved.set(false);
-            let next = self.produce(now)?;
-            let emitted = self.out.settle(&self.context);
-            self.set_done(next == Next::Done);
-            if emitted > 0 || next != Next::Idle {
-                self.polls.reset();
-            }
-            if next == Next::Idle {
-                self.polls.postpone(now);
-            }
-            if emitted > 0 || next != Next::Idle {
-                return Ok(Step::Worked);
-            }
+        let is_due = may_emit && (self.context.state.woken.take() || self.polls.is_due(now));
+        let worked = is_due && self.poll(now)?;
+        let retell = self.tell_time(now, may_emit);
+        if worked {
+            return Ok(Step::Worked);
         }
-        let next_poll = self.polls.due().filter(|_| may_emit);
         Ok(Step::Wait(earliest([
-            next_poll,
+            self.polls.due().filter(|_| may_emit),
             self.ask_for_flush(now, stopping),
             self.out.ledger.next_deadline(),
+            retell,
         ])))
     }
 
