@@ -1,5 +1,6 @@
 //! The checkpoints in a store: finding the last good one, adding to them, and pruning.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::format::{Checkpoint, Unreadable, name_of, number_of};
@@ -83,8 +84,8 @@ impl Archive {
             let Some(&number) = chain.iter().rev().nth(at) else {
                 break;
             };
-            if !read.contains_key(&number) {
-                read.insert(number, self.read(number)?);
+            if let Entry::Vacant(unread) = read.entry(number) {
+                unread.insert(self.read(number)?);
             }
             let fault = match &read[&number] {
                 Err(fault) => fault,

@@ -223,19 +223,22 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
+    use crate::tuple::field::Cons;
+
+    type Text = Cons<str, ()>;
 
     #[test]
     fn agrees_with_a_map_through_removals_and_tidying() {
         for seed in 0..if cfg!(miri) { 1 } else { 12 } {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (mut table, mut model) = (Table::<str, u32>::new(), BTreeMap::new());
+            let (mut table, mut model) = (Table::<Text, u32>::new(), BTreeMap::new());
             for step in 0..if cfg!(miri) { 300 } else { 20_000 } {
                 let number = random.u32(..2_000);
                 // Few hashes make long runs, and those at the top wrap round the end.
                 let hash = (number % 500).wrapping_sub(100);
                 let key = format!("{number:0width$}", width = number as usize % 600);
-                let is_key = |kept: &Kept<str>| kept.view() == key;
-                let (at, entry) = table.get_or_insert(hash, is_key, || (str::pack(&key), 0));
+                let is_key = |kept: &Kept<Text>| kept.view().0 == key;
+                let (at, entry) = table.get_or_insert(hash, is_key, || (Text::pack((&key, ())), 0));
                 let expected = model.entry(key.clone()).or_insert(0);
                 assert_eq!(entry.value, *expected, "seed {seed}");
                 (entry.value, *expected) = (step, step);
@@ -255,7 +258,7 @@ mod tests {
                 table.tidy();
             }
             let entries = table.entries();
-            let found = entries.map(|entry| (entry.key.view().to_owned(), entry.value));
+            let found = entries.map(|entry| (entry.key.view().0.to_owned(), entry.value));
             assert_eq!(found.collect::<BTreeMap<_, _>>(), model, "seed {seed}");
             assert_eq!(table.len(), model.len());
         }

@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 
 use tokio::sync::oneshot;
 
+use crate::component::declared::Launch;
 use crate::error::RunError;
 use crate::executor::supervisor::{Crew, supervise};
 
@@ -25,7 +26,12 @@ pub struct Handle {
 }
 
 impl Handle {
-    pub(super) fn spawn(run: Arc<Run>, crew: Crew<'static>) -> Result<Self, RunError> {
+    pub(super) fn spawn(run: Arc<Run>, mut crew: Crew<'static>) -> Result<Self, RunError> {
+        // Here no task borrows anything, so a failed run need not wait for one that is stuck.
+        let free = |(context, (Launch::Free(body) | Launch::Borrowing(body)))| {
+            (context, Launch::Free(body))
+        };
+        crew.tasks = crew.tasks.into_iter().map(free).collect();
         let control = Control(Arc::clone(&run));
         let (sender, outcome) = oneshot::channel();
         let body = move || _ = sender.send(supervise(&run, crew));
