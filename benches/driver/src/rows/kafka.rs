@@ -56,7 +56,7 @@ const WORD_COUNT: Row = Row {
 
 /// Storm's own store bolt makes a round trip per tuple. Here it has a hand-written one that does not.
 const PIPELINED: Row = Row {
-    workload: "kafka_pipelined_word_count",
+    workload: "kafka_word_count_tuned",
     peer: "Storm, pipelined",
     target: 1.0,
     measure: |bench| word_count(bench, &["--pipelined"]),
