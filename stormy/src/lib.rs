@@ -40,6 +40,7 @@ mod component;
 mod error;
 mod executor;
 mod memory;
+pub mod metrics;
 #[cfg(all(test, stormy_loom))]
 mod models;
 mod run;

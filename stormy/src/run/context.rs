@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use super::control::Control;
 use super::shared::{Run, TaskState};
 use crate::error::Result;
+use crate::metrics::Metric;
 
 /// A task's place in its run. It is cheap to clone and keep.
 #[derive(Clone)]
@@ -34,6 +35,42 @@ impl Context {
     /// The time by the run's clock, which a test can control.
     pub fn now(&self) -> SystemTime {
         self.run.clock.date()
+    }
+
+    /// Describes a counter or gauge of this task's own, which is shown beside stormy's.
+    ///
+    /// ```
+    /// use stormy::metrics::Counter;
+    /// use stormy::prelude::*;
+    ///
+    /// #[bolt(input(line: str))]
+    /// struct Blanks(Counter);
+    ///
+    /// impl Bolt for Blanks {
+    ///     fn prepare(&mut self, context: &Context) -> Result<()> {
+    ///         self.0 = context.metric("lines").label("kind", "blank").counter()?;
+    ///         Ok(())
+    ///     }
+    ///
+    ///     fn execute(&mut self, input: Input<Self>, _: &mut Output<Self>) -> Result<()> {
+    ///         self.0.add(input.line.is_empty().into());
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let topology = topology! {
+    ///     spout lines = Lines::text("rain\n\nwind");
+    ///     bolt blanks = Blanks(Counter::default());
+    ///
+    ///     lines -> shuffle -> blanks;
+    /// };
+    /// let control = topology.control();
+    /// topology.run()?;
+    /// assert_eq!(control.metrics().custom[0].value, 1.0);
+    /// # Ok::<(), stormy::Error>(())
+    /// ```
+    pub fn metric(&self, name: &str) -> Metric<'_> {
+        Metric::new(self, name)
     }
 
     /// Steers the whole run.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::shared::Run;
+use crate::metrics::Snapshot;
 
 /// Pauses, resumes and stops a run. It is cheap to clone, and no method blocks.
 ///
@@ -34,6 +35,13 @@ impl Control {
     /// Ends the run now, with no error and without draining. Pending messages are failed.
     pub fn cancel(&self) {
         self.0.abort();
+    }
+
+    /// The run's metrics as they are now.
+    pub fn metrics(&self) -> Snapshot {
+        Snapshot {
+            custom: self.0.custom_metrics.read(),
+        }
     }
 
     /// Whether the run is on its way to an end, draining or not.

@@ -11,6 +11,7 @@ use super::metronome::{Metronome, Slice};
 use super::report::CheckpointReport;
 use super::settings::Settings;
 use crate::error::{Failure, Place, Result, RunError};
+use crate::metrics::custom::Registry;
 
 /// A run, from before it starts until after it ends.
 #[derive(Default)]
@@ -31,6 +32,7 @@ pub(crate) struct Run {
     pub flush_requests: AtomicU64,
     /// Wakes the coordinator of checkpoints.
     pub coordinator: Doorbell,
+    pub custom_metrics: Registry,
     checkpoint: Mutex<Option<CheckpointReport>>,
     error: Mutex<Option<RunError>>,
     shared: Mutex<HashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>,

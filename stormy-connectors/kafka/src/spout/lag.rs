@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use stormy::metrics::Gauge;
+use stormy::{Context, Result};
 
 /// A spout's latest lag, readable from any thread. Give it to one
 /// [`Subscription::lag`](crate::Subscription::lag); clones share their figures.
@@ -23,6 +25,12 @@ pub struct PartitionLag {
     pub end: i64,
 }
 
+impl PartitionLag {
+    fn behind(&self) -> u64 {
+        u64::try_from(self.end - self.position).unwrap_or(0)
+    }
+}
+
 impl Lag {
     /// The partitions that this process reads. Empty until they are assigned.
     pub fn partitions(&self) -> Vec<PartitionLag> {
@@ -31,11 +39,41 @@ impl Lag {
 
     /// The offsets between position and end, summed over those partitions.
     pub fn total(&self) -> u64 {
-        let behind = |lag: &PartitionLag| u64::try_from(lag.end - lag.position).unwrap_or(0);
-        self.0.lock().iter().map(behind).sum()
+        self.0.lock().iter().map(PartitionLag::behind).sum()
     }
 
     pub(super) fn report(&self, partitions: Vec<PartitionLag>) {
         *self.0.lock() = partitions;
+    }
+}
+
+/// Shows the lag among the run's metrics, for as long as each partition is read here.
+pub(super) struct LagGauges {
+    context: Context,
+    shown: Mutex<Vec<Gauge>>,
+}
+
+impl LagGauges {
+    pub fn new(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+            shown: Mutex::default(),
+        }
+    }
+
+    pub fn report(&self, partitions: &[PartitionLag]) {
+        let show = |lag: &PartitionLag| {
+            let gauge = (self.context.metric("kafka_lag").component_wide())
+                .help("Offsets from the oldest record that is not acked to the partition's end.")
+                .label("topic", &lag.topic)
+                .label("partition", lag.partition)
+                .gauge()?;
+            gauge.set(lag.behind() as f64);
+            Ok(gauge)
+        };
+        match partitions.iter().map(show).collect::<Result<_>>() {
+            Ok(gauges) => *self.shown.lock() = gauges,
+            Err(error) => tracing::warn!("{error}"),
+        }
     }
 }

@@ -136,7 +136,7 @@ fn reader(open: &mut Option<Open>) -> &mut Reader {
 
 impl<S: Scheme> Spout for KafkaSpout<S> {
     fn open(&mut self, context: &Context) -> Result<()> {
-        let start = || Member::start(&self.subscription, context.task_count()).map(Arc::new);
+        let start = || Member::start(&self.subscription, context).map(Arc::new);
         // Sharing the outcome keeps each task from waiting in turn for brokers that are down.
         let shared = context.shared(|| Ok(OnceLock::new()))?;
         let member = shared

@@ -40,6 +40,11 @@ fn only_the_acked_prefix_is_committed_and_the_rest_is_lag() {
         (&partition.topic, partition.position, partition.end),
         (&topic.name, 40, 100)
     );
+    let gauge = &run.metrics().custom[0];
+    assert_eq!(
+        (&gauge.name[..], &gauge.labels["topic"], gauge.value),
+        ("kafka_lag", &topic.name, 60.0)
+    );
 
     run.seen
         .take_held()

@@ -120,6 +120,10 @@ impl Run {
         Self { seen, handle }
     }
 
+    pub fn metrics(&self) -> stormy::metrics::Snapshot {
+        self.handle.control().metrics()
+    }
+
     #[track_caller]
     pub fn until(&mut self, what: &str, mut condition: impl FnMut(&Seen) -> bool) {
         eventually(what, || {

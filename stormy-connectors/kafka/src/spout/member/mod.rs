@@ -21,7 +21,7 @@ use std::thread;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use stormy::Result;
+use stormy::{Context, Result};
 
 pub(super) use self::board::Board;
 pub(super) use self::claim::Claim;
@@ -41,9 +41,10 @@ struct State {
 }
 
 impl Member {
-    pub fn start(subscription: &Subscription, tasks: usize) -> Result<Self> {
+    pub fn start(subscription: &Subscription, context: &Context) -> Result<Self> {
+        let tasks = context.task_count();
         let board = Arc::new(Board::new(tasks));
-        let session = Session::new(subscription.clone(), board.clone())?;
+        let session = Session::new(subscription.clone(), board.clone(), context)?;
         let (sender, receiver) = mpsc::channel();
         // Never joined: closing a consumer has no deadline while its brokers are down.
         thread::Builder::new()

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rdkafka::Offset;
-use stormy::Result;
+use stormy::{Context, Result};
 
 use super::board::Board;
 use super::claim::Claim;
 use super::client::Client;
 use super::fetcher::Fetcher;
 use super::outage::{Duty, Outage};
-use crate::spout::PartitionLag;
+use crate::spout::lag::{LagGauges, PartitionLag};
 use crate::spout::subscription::{Guarantee, Subscription, Topics};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -27,12 +27,13 @@ pub(super) struct Session {
     pub client: Client,
     pub board: Arc<Board>,
     pub outage: Outage,
+    lag_gauges: LagGauges,
     /// Keeps an older commit from overtaking a newer one.
     committing: Mutex<()>,
 }
 
 impl Session {
-    pub fn new(subscription: Subscription, board: Arc<Board>) -> Result<Self> {
+    pub fn new(subscription: Subscription, board: Arc<Board>, context: &Context) -> Result<Self> {
         subscription.validate()?;
         let client = Client::new(&subscription)?;
         subscription.kafka.check()?;
@@ -42,6 +43,7 @@ impl Session {
             client,
             board,
             outage: Outage::default(),
+            lag_gauges: LagGauges::new(context),
             committing: Mutex::new(()),
         })
     }
@@ -144,14 +146,16 @@ impl Session {
         let claims = self.board.claims();
         let partitions: Vec<_> = claims.iter().map(|claim| claim.partition.clone()).collect();
         let ends = self.client.edge(&partitions, Offset::End)?;
+        let measure = |(claim, end): (&Arc<Claim>, i64)| PartitionLag {
+            topic: claim.partition.topic.clone(),
+            partition: claim.partition.number,
+            position: claim.settled.get(),
+            end,
+        };
+        let lags: Vec<_> = claims.iter().zip(ends).map(measure).collect();
+        self.lag_gauges.report(&lags);
         if let Some(lag) = &self.subscription.lag {
-            let measure = |(claim, end): (&Arc<Claim>, i64)| PartitionLag {
-                topic: claim.partition.topic.clone(),
-                partition: claim.partition.number,
-                position: claim.settled.get(),
-                end,
-            };
-            lag.report(claims.iter().zip(ends).map(measure).collect());
+            lag.report(lags);
         }
         match &self.subscription.topics {
             Topics::Named(names) => {
