@@ -76,6 +76,7 @@ pub use crate::time::watermarks::{Partition, Watermarks};
 pub use crate::time::windows::{Window, Windows};
 pub use crate::topology::Topology;
 pub use crate::topology::handle::Handle;
+pub use crate::topology::outline::{ComponentOutline, EdgeOutline, Outline};
 pub use crate::tracking::held::Held;
 pub use crate::transport::grouping::Tasks;
 pub use crate::transport::stream::{Direct, Grouped, Stream};

@@ -10,6 +10,7 @@ use crate::tracking::ledger::Ledger;
 use crate::tracking::lineage::{Anchor, Claim, Lineage};
 use crate::transport::lane::Signal;
 use crate::transport::stream::{ErasedStream, IsDirect, IsGrouped, Stream, Streams};
+use crate::transport::tap::Tap;
 use crate::tuple::matching::Accepts;
 use crate::tuple::schema::Row;
 
@@ -28,13 +29,24 @@ pub struct Output<C: Component> {
 
 impl<C: Component> Output<C> {
     pub(crate) fn new(context: &Context) -> Self {
-        Self {
+        let mut out = Self {
             main: Stream::default(),
             named: C::Streams::default(),
             ledger: Ledger::new(context),
             watermarks: Watermarks::default(),
             partition: Partition(0),
+        };
+        let (place, logged) = (context.state.place, &context.run.roster().settings.logged);
+        if logged.iter().any(|name| name == place.component) {
+            out.each_stream(|index, stream| {
+                let name = index.checked_sub(1).map(|named| C::Streams::NAMES[named]);
+                stream.attach_tap(Tap {
+                    place,
+                    stream: name,
+                });
+            });
         }
+        out
     }
 
     /// Emits on the default stream: its struct, a tuple of its fields in order, or the value of its

@@ -39,9 +39,7 @@ impl Control {
 
     /// The run's metrics as they are now.
     pub fn metrics(&self) -> Snapshot {
-        Snapshot {
-            custom: self.0.custom_metrics.read(),
-        }
+        Snapshot::of(&self.0)
     }
 
     /// Whether the run is on its way to an end, draining or not.

@@ -58,7 +58,7 @@ pub struct ComponentReport {
 }
 
 /// Exact counts for a task or a component.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Tally {
     /// Tuples emitted, on any stream.
@@ -112,26 +112,19 @@ impl Report {
 }
 
 impl Tally {
-    fn of(task: &TaskState) -> Self {
+    pub(crate) fn of(task: &TaskState) -> Self {
         let counts = &task.counts;
-        let (executed, failed) = (counts.executed.get(), counts.failed.get());
-        // A bolt acks by returning, so its acks are what is left.
-        let acked = if task.place.is_spout {
-            counts.acked.get()
-        } else {
-            executed.saturating_sub(failed + task.held.get())
-        };
         Self {
             emitted: counts.emitted.get(),
-            executed,
-            acked,
-            failed,
+            executed: counts.executed.get(),
+            acked: counts.acked.get(),
+            failed: counts.failed.get(),
             errors: counts.errors.get(),
             late: counts.late.get(),
         }
     }
 
-    fn plus(self, other: &Self) -> Self {
+    pub(crate) fn plus(self, other: &Self) -> Self {
         Self {
             emitted: self.emitted + other.emitted,
             executed: self.executed + other.executed,

@@ -9,6 +9,10 @@ pub(crate) struct Settings {
     pub drain_deadline: Duration,
     pub hold_limit: Duration,
     pub task_counts: Vec<(String, usize)>,
+    pub max_tasks: usize,
+    pub stall_limit: Duration,
+    /// The components whose tuples are logged.
+    pub logged: Vec<String>,
     pub checkpoint_interval: Duration,
     pub idle_timeout: Duration,
     /// For the hash of keys. It is random unless a test sets it.
@@ -23,6 +27,9 @@ impl Default for Settings {
             drain_deadline: Duration::from_secs(30),
             hold_limit: Duration::from_secs(5),
             task_counts: Vec::new(),
+            max_tasks: usize::MAX,
+            stall_limit: Duration::from_secs(60),
+            logged: Vec::new(),
             checkpoint_interval: Duration::from_secs(1),
             idle_timeout: Duration::from_secs(10),
             seed: None,

@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::time::Instant;
 
 use super::clock::Clock;
 use super::doorbell::Doorbell;
@@ -12,6 +13,8 @@ use super::report::CheckpointReport;
 use super::settings::Settings;
 use crate::error::{Failure, Place, Result, RunError};
 use crate::metrics::custom::Registry;
+use crate::metrics::meters::Meters;
+use crate::metrics::snapshot::EdgeProbe;
 
 /// A run, from before it starts until after it ends.
 #[derive(Default)]
@@ -33,6 +36,8 @@ pub(crate) struct Run {
     /// Wakes the coordinator of checkpoints.
     pub coordinator: Doorbell,
     pub custom_metrics: Registry,
+    /// Set after the roster, once the tasks are connected.
+    pub edges: OnceLock<Vec<EdgeProbe>>,
     checkpoint: Mutex<Option<CheckpointReport>>,
     error: Mutex<Option<RunError>>,
     shared: Mutex<HashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>,
@@ -46,6 +51,7 @@ pub(crate) struct Roster {
     pub components: Vec<&'static str>,
     pub tasks: Vec<Arc<TaskState>>,
     pub seed: u64,
+    pub began: Instant,
 }
 
 impl Run {
@@ -177,6 +183,7 @@ pub(crate) struct TaskState {
     /// Nanoseconds per tuple lately, or zero before the first.
     pub pace: Gauge,
     pub counts: Counts,
+    pub meters: Meters,
     /// Its watermark, which stays at the minimum where there is no event time.
     pub watermark: AtomicI64,
     /// How many keys its state has.
@@ -208,6 +215,7 @@ impl TaskState {
             room: Doorbell::default(),
             pace: Gauge::default(),
             counts: Counts::default(),
+            meters: Meters::new(Instant::now()),
             held: Gauge::default(),
             idle: Flag::default(),
             starved: Flag::default(),

@@ -55,6 +55,7 @@ impl<'run, C: Component<Kind: Runner<C>> + Send + 'run> Built<'run> for C {
 
 pub(super) struct Declaration<'build, 'run> {
     pub name: &'static str,
+    pub type_name: &'static str,
     pub is_spout: bool,
     /// How far down the graph it is: it comes after all that feed it.
     pub rank: usize,
@@ -159,6 +160,7 @@ impl<'build, 'run> Graph<'build, 'run> {
         let factory: Factory<'build, 'run> = Box::new(move || build().map(R::erase));
         self.components.push(Declaration {
             name,
+            type_name: std::any::type_name::<C>(),
             is_spout: R::IS_SPOUT,
             rank,
             tasks,

@@ -13,6 +13,8 @@ use crate::checkpoint::seat::Seat;
 use crate::error::{Place, RunError};
 use crate::executor::supervisor::Crew;
 use crate::executor::task::Assignment;
+use crate::metrics::meters::Meters;
+use crate::metrics::snapshot::EdgeProbe;
 use crate::run::context::Context;
 use crate::run::settings::Settings;
 use crate::run::shared::{Roster, Run, TaskState};
@@ -71,7 +73,7 @@ pub(crate) fn lower<'run>(topology: Topology<'_, 'run>) -> Result<Lowered<'run>,
     }
     let seed = recovery.as_ref().map_or(seed, |recovery| recovery.seed);
     let contexts = enrol(&members, settings, seed, &run);
-    let mut assignments: Vec<_> = connect(&graph.links, &members, &contexts)
+    let mut assignments: Vec<_> = connect(&graph.links, &members, &contexts, &run)
         .into_iter()
         .flatten()
         .collect();
@@ -116,7 +118,10 @@ fn seat(recovery: Recovery, assignments: &mut [Assignment], run: &Arc<Run>) -> C
 }
 
 /// The number of tasks of each component.
-fn widths(components: &[Declaration<'_, '_>], settings: &Settings) -> Result<Vec<usize>, RunError> {
+pub(super) fn widths(
+    components: &[Declaration<'_, '_>],
+    settings: &Settings,
+) -> Result<Vec<usize>, RunError> {
     let mut widths: Vec<_> = components
         .iter()
         .map(|component| component.tasks.unwrap_or(1))
@@ -142,6 +147,9 @@ fn widths(components: &[Declaration<'_, '_>], settings: &Settings) -> Result<Vec
         }
         widths[at] = *count;
     }
+    for width in &mut widths {
+        *width = settings.max_tasks.min(*width);
+    }
     match components
         .iter()
         .zip(&widths)
@@ -161,6 +169,7 @@ fn enrol(
     seed: u64,
     run: &Arc<Run>,
 ) -> Vec<Vec<Context>> {
+    let began = run.clock.now();
     let tasks_of = |(index, member): (usize, &Member<'_>)| {
         let context = |task| {
             let mut state = TaskState::new(
@@ -172,6 +181,7 @@ fn enrol(
                 member.tasks.len(),
             );
             state.duties = member.duties;
+            state.meters = Meters::new(began);
             Context {
                 run: Arc::clone(run),
                 state: Arc::new(state),
@@ -198,6 +208,7 @@ fn enrol(
         components,
         tasks,
         seed,
+        began,
     });
     contexts
 }
@@ -206,6 +217,7 @@ fn connect(
     links: &[Link],
     members: &[Member<'_>],
     contexts: &[Vec<Context>],
+    run: &Run,
 ) -> Vec<Vec<Assignment>> {
     let unwired = |context: &Context| Assignment {
         context: context.clone(),
@@ -221,15 +233,23 @@ fn connect(
         .iter()
         .map(|link| contexts[link.from].len() * contexts[link.to].len())
         .sum();
+    let mut probes = Vec::new();
     for link in links {
+        let mut probe = EdgeProbe {
+            from: link.from,
+            stream: link.stream_name,
+            to: link.to,
+            lanes: Vec::new(),
+        };
         let into_task = links
             .iter()
             .filter(|other| other.to == link.to)
             .map(|other| contexts[other.from].len())
             .sum();
         for (task, sender) in contexts[link.from].iter().enumerate() {
-            let (edge, lanes) =
+            let (edge, lanes, positions) =
                 (link.connect)(sender, &contexts[link.to], LaneCounts { in_run, into_task });
+            probe.lanes.push(positions);
             assignments[link.from][task].edges.push((link.stream, edge));
             assignments[link.to]
                 .iter_mut()
@@ -242,6 +262,8 @@ fn connect(
                     })
                 });
         }
+        probes.push(probe);
     }
+    run.edges.get_or_init(|| probes);
     assignments
 }

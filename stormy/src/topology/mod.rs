@@ -6,6 +6,7 @@ pub(crate) mod builder;
 pub(crate) mod checks;
 pub(crate) mod handle;
 pub(crate) mod lower;
+pub(crate) mod outline;
 #[doc(hidden)]
 pub(crate) mod port;
 mod recovery;
@@ -71,6 +72,25 @@ impl Topology<'_, '_> {
         self.settings
             .task_counts
             .push((component.to_owned(), count));
+        self
+    }
+
+    /// Caps the number of tasks of every component, however it was set.
+    pub fn max_tasks(mut self, count: usize) -> Self {
+        self.settings.max_tasks = count;
+        self
+    }
+
+    /// How long a bolt may have work and finish none before the run's [health](crate::metrics::Health)
+    /// is stalled. The run goes on all the same. The default is a minute.
+    pub fn stall_limit(mut self, limit: Duration) -> Self {
+        self.settings.stall_limit = limit;
+        self
+    }
+
+    /// Logs every tuple that the component emits, at the level `INFO` under the target `stormy::tuples`.
+    pub fn log_tuples(mut self, component: &str) -> Self {
+        self.settings.logged.push(component.to_owned());
         self
     }
 

@@ -2,8 +2,10 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::builder::{Graph, Node};
+use super::outline::{FieldList, fields_of};
 use crate::component::declared::{Component, DeclaredOutput, Inlet};
 use crate::component::output::Output;
 use crate::run::context::Context;
@@ -11,6 +13,7 @@ use crate::transport::edge::{LooseEdge, Wired, Wiring};
 use crate::transport::grouping::{All, Custom, Fields, Grouping, One, PartialKey, Shuffle, Tasks};
 use crate::transport::lane::{Backlog, LaneSpec, lane};
 use crate::transport::outbox::Outbox;
+use crate::transport::ring::Positions;
 use crate::transport::stream::{Stream, Streams};
 use crate::tuple::hash::{FieldHasher, KeyHasher, KeyMask, Keying, Routing, Unkeyed};
 use crate::tuple::matching::{Projection, Whole};
@@ -20,6 +23,9 @@ use crate::tuple::schema::{Row, Schema};
 pub(super) struct Link {
     pub from: usize,
     pub stream: usize,
+    pub stream_name: Option<&'static str>,
+    pub emits: FieldList,
+    pub carries: FieldList,
     pub to: usize,
     /// Which of the bolt's inputs it ends at.
     pub inlet: usize,
@@ -29,8 +35,13 @@ pub(super) struct Link {
     pub connect: Box<Connect>,
 }
 
-/// Makes one sending task's end of an edge, and a `Receiver` for each of the receiving tasks.
-type Connect = dyn Fn(&Context, &[Context], LaneCounts) -> (LooseEdge, Vec<Box<dyn Any + Send>>);
+type Connect = dyn Fn(&Context, &[Context], LaneCounts) -> Connection;
+
+/// One sending task's end of an edge, and each lane's `Receiver` and positions.
+type Connection = (LooseEdge, Vec<Box<dyn Any + Send>>, Vec<Arc<Positions>>);
+
+/// The position of a stream among its component's, and its name unless it is the default one.
+type StreamId = (usize, Option<&'static str>);
 
 #[derive(Clone, Copy)]
 pub(super) struct LaneCounts {
@@ -41,7 +52,7 @@ pub(super) struct LaneCounts {
 /// An edge that has left a stream of the schema `S`.
 pub struct Port<S, Select, Mode> {
     from: usize,
-    stream: usize,
+    stream: StreamId,
     types: PhantomData<fn(S, Select, Mode)>,
 }
 
@@ -58,7 +69,7 @@ impl<C: DeclaredOutput> DefaultPort for C {
     fn port(from: usize) -> Self::Port {
         Port {
             from,
-            stream: 0,
+            stream: (0, None),
             types: PhantomData,
         }
     }
@@ -79,7 +90,7 @@ impl<C: Component> Node<C> {
             .expect("it is a field");
         Named {
             from: self.rank,
-            stream: position + 1,
+            stream: (position + 1, Some(C::Streams::NAMES[position])),
             types: PhantomData,
         }
     }
@@ -87,7 +98,7 @@ impl<C: Component> Node<C> {
 
 pub struct Named<R> {
     from: usize,
-    stream: usize,
+    stream: StreamId,
     types: PhantomData<R>,
 }
 
@@ -104,7 +115,7 @@ impl<S: Schema, Mode> Named<Stream<S, Mode>> {
 /// An edge that has its grouping too.
 pub struct Grouped<S, Select, G> {
     from: usize,
-    stream: usize,
+    stream: StreamId,
     grouping: G,
     types: PhantomData<fn(S, Select)>,
 }
@@ -203,7 +214,10 @@ impl<S: Schema, Select: Projection<S>, G: Grouping<Select::To>> Grouped<S, Selec
         let connect = connector::<Types<S, Select, G, B::Read, B::Routing>>(self.grouping);
         graph.links.push(Link {
             from: self.from,
-            stream: self.stream,
+            stream: self.stream.0,
+            stream_name: self.stream.1,
+            emits: fields_of::<S>,
+            carries: fields_of::<B::In>,
             to: bolt.rank,
             inlet: B::INDEX,
             grouping,
@@ -228,9 +242,10 @@ fn connector<W: Wiring>(grouping: W::Grouping) -> Box<Connect> {
         let lanes = receivers.iter().map(|receiver| {
             lane::<<W::To as Schema>::Fields>(&sender.state, &receiver.state, spec)
         });
-        let (senders, ends) = lanes
+        let (senders, ends): (Vec<_>, _) = lanes
             .map(|(near, far)| (near, Box::new(far) as Box<dyn Any + Send>))
             .unzip();
+        let positions = senders.iter().map(|lane| lane.positions()).collect();
         let hasher = KeyHasher::of_bolt(sender.run.roster().seed, receivers[0].component());
         (
             LooseEdge::new(Wired::<W>::new(
@@ -239,6 +254,7 @@ fn connector<W: Wiring>(grouping: W::Grouping) -> Box<Connect> {
                 Outbox::new(senders, sender.clone()),
             )),
             ends,
+            positions,
         )
     })
 }

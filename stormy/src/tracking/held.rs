@@ -20,6 +20,7 @@ impl Holder {
         if claim.is_counted() {
             return Err(cause.final_because(WOULD_COUNT_TWICE));
         }
+        self.0.note_incident(cause, || None);
         claim.fail(cause);
         Ok(())
     }

@@ -27,7 +27,7 @@ pub(crate) struct Ledger<Id> {
     capacity: usize,
     /// Points at the latest message of the batch being filled.
     anchor: Anchor,
-    open: Option<Arc<Batch>>,
+    open: Option<(Arc<Batch>, Instant)>,
     closed: BTreeMap<u64, Pending<Id>>,
     /// When each watched batch is next due a look.
     deadlines: BTreeSet<(Instant, u64)>,
@@ -43,6 +43,7 @@ pub(crate) struct Ledger<Id> {
 
 struct Pending<Id> {
     batch: Arc<Batch>,
+    opened: Instant,
     ids: Ids<Id>,
     drained: bool,
     deadline: Option<Instant>,
@@ -130,6 +131,7 @@ impl<Id> Ledger<Id> {
         self.ids = std::mem::take(&mut self.spare);
         self.ids.reserve_exact(self.capacity);
         self.batches += 1;
+        let opened = (watch.as_ref()).map_or_else(|| self.context.run.clock.now(), Watch::started);
         let batch = Arc::new(Batch::new(
             self.batches,
             self.capacity,
@@ -137,12 +139,12 @@ impl<Id> Ledger<Id> {
             Arc::clone(&self.mailbox),
         ));
         self.anchor.lineage = Some(Arc::new(Lineage::Flow(Arc::clone(&batch))));
-        self.open = Some(batch);
+        self.open = Some((batch, opened));
     }
 
     /// Lets the messages tracked so far complete.
     pub fn close_batch(&mut self) {
-        let Some(batch) = self.open.take() else {
+        let Some((batch, opened)) = self.open.take() else {
             return;
         };
         let ids = std::mem::take(&mut self.ids);
@@ -158,6 +160,7 @@ impl<Id> Ledger<Id> {
             batch.number,
             Pending {
                 batch,
+                opened,
                 ids: Ids::All(ids),
                 drained: false,
                 deadline,
@@ -193,15 +196,15 @@ impl<Id> Ledger<Id> {
     pub fn settle(&mut self, now: Instant, spout: &mut impl Settle<Id>) -> Result<()> {
         while let Some(event) = self.mailbox.events.pop() {
             match event {
-                Event::Changed { batch } => {
-                    self.update(batch, |ledger, pending| ledger.ack_complete(pending, spout))?
-                }
+                Event::Changed { batch } => self.update(batch, now, |ledger, pending| {
+                    ledger.ack_complete(pending, spout)
+                })?,
                 Event::Failed {
                     batch,
                     message,
                     cause,
                 } => {
-                    self.update(batch, |ledger, pending| {
+                    self.update(batch, now, |ledger, pending| {
                         if !ledger.context.state.duties.feeds_state {
                             return Self::fail_one(pending, message, &cause, spout);
                         }
@@ -213,7 +216,7 @@ impl<Id> Ledger<Id> {
         }
         while self.next_deadline().is_some_and(|deadline| deadline <= now) {
             let (_, batch) = self.deadlines.pop_first().expect("just seen");
-            self.update(batch, |ledger, pending| {
+            self.update(batch, now, |ledger, pending| {
                 ledger.time_out(pending, now, spout)
             })?;
         }
@@ -224,14 +227,18 @@ impl<Id> Ledger<Id> {
     fn update(
         &mut self,
         number: u64,
+        now: Instant,
         change: impl FnOnce(&mut Self, &mut Pending<Id>) -> Result<()>,
     ) -> Result<()> {
         let Some(mut pending) = self.closed.remove(&number) else {
             return Ok(());
         };
-        self.pending -= pending.ids.len();
+        let before = pending.ids.len();
+        self.pending -= before;
         self.flowing -= usize::from(!pending.drained);
         let outcome = change(self, &mut pending);
+        let (took, settled) = (now - pending.opened, before - pending.ids.len());
+        (self.context.state.meters.latency).record(took.as_nanos() as u64, settled as u64);
         if pending.ids.len() > 0 {
             self.pending += pending.ids.len();
             self.flowing += usize::from(!pending.drained);
@@ -323,6 +330,7 @@ impl<Id> Ledger<Id> {
             // Its tuples are still on their way there.
             return Err(cause.final_because(WOULD_COUNT_TWICE).into());
         }
+        self.context.note_incident(&cause, || None);
         Self::fail_one(pending, 0, &cause, spout)
     }
 

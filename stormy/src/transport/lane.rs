@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::pages::Pages;
-use super::ring::{self, Consumer, Drain, Producer};
+use super::ring::{self, Consumer, Drain, Positions, Producer};
 use crate::run::doorbell::Doorbell;
 use crate::run::shared::TaskState;
 use crate::time::watermarks::Progress;
@@ -164,7 +164,15 @@ impl<F: Field> Sender<F> {
         if bytes > self.pages.room() {
             self.reclaim();
         }
-        self.pages.reserve(bytes, self.rows.pushed()) && self.try_follow(anchor)
+        let is_ready = self.pages.reserve(bytes, self.rows.pushed()) && self.try_follow(anchor);
+        if !is_ready {
+            self.rows.show_full();
+        }
+        is_ready
+    }
+
+    pub fn positions(&self) -> Arc<Positions> {
+        self.rows.positions()
     }
 
     /// How many tuples may be queued: what the receiver gets through in the backlog's time. It opens

@@ -13,3 +13,4 @@ pub(crate) mod pages;
 pub(crate) mod relay;
 pub(crate) mod ring;
 pub(crate) mod stream;
+pub(crate) mod tap;

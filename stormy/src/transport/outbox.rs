@@ -1,6 +1,7 @@
 //! One task's lanes to all the tasks of one bolt, and waiting for room in them.
 
 use super::lane::{Mark, Sender, Signal};
+use crate::metrics::meters::Occupation;
 use crate::run::context::Context;
 use crate::time::watermarks::Progress;
 use crate::tracking::lineage::Anchor;
@@ -106,7 +107,10 @@ impl<F: Field> Outbox<F> {
             if outcome.is_some() || self.context.run.aborted.get() {
                 return outcome;
             }
-            self.context.state.room.wait(true, None, || false);
+            let Context { run, state } = &self.context;
+            state.meters.turn_to(Occupation::HeldBack, run.clock.now());
+            state.room.wait(true, None, || false);
+            state.meters.resume(run.clock.now());
         }
     }
 

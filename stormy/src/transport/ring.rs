@@ -18,14 +18,42 @@ type Cell<T> = UnsafeCell<MaybeUninit<T>>;
 /// The cells at positions `taken..pushed` hold values and are the consumer's. The rest are the
 /// producer's. Each side hands cells over with a release store that the other side acquires.
 struct Shared<T> {
+    positions: Arc<Positions>,
+    cells: Vec<Cell<T>>,
+}
+
+/// How far each end has come. It is apart from the cells, so that whoever watches keeps no value alive.
+pub(crate) struct Positions {
     pushed: CachePadded<AtomicU64>,
     taken: CachePadded<AtomicU64>,
-    cells: Vec<Cell<T>>,
+    /// How many values the producer last thought the queue could have. Only watchers read it.
+    depth: std::sync::atomic::AtomicU64,
+}
+
+pub(crate) struct Level {
+    pub pushed: u64,
+    pub queued: u64,
+    /// From 0 to 1.
+    pub fill: f64,
+}
+
+impl Positions {
+    pub fn level(&self) -> Level {
+        let pushed = self.pushed.load(Ordering::Acquire);
+        let queued = pushed.saturating_sub(self.taken.load(Ordering::Acquire));
+        let depth = self.depth.load(Ordering::Relaxed).max(queued).max(1);
+        Level {
+            pushed,
+            queued,
+            fill: queued as f64 / depth as f64,
+        }
+    }
 }
 
 impl<T> Drop for Shared<T> {
     fn drop(&mut self) {
-        for position in self.taken.load(Ordering::Relaxed)..self.pushed.load(Ordering::Relaxed) {
+        let Positions { pushed, taken, .. } = &*self.positions;
+        for position in taken.load(Ordering::Relaxed)..pushed.load(Ordering::Relaxed) {
             let cell = &self.cells[position as usize % self.cells.len()];
             // SAFETY: both ends are gone, and these positions were pushed and never taken.
             cell.with_mut(|value| unsafe { (*value).assume_init_drop() });
@@ -38,7 +66,8 @@ struct End<T> {
     cells: NonNull<Cell<T>>,
     mask: usize,
     position: u64,
-    shared: Arc<Shared<T>>,
+    positions: Arc<Positions>,
+    _shared: Arc<Shared<T>>,
 }
 
 // SAFETY: `cells` points into `shared`, and a cell belongs to one end at a time.
@@ -58,16 +87,18 @@ pub(crate) fn ring<T>(capacity: usize) -> (Producer<T>, Consumer<T>) {
     let cells = (0..capacity)
         .map(|_| Cell::new(MaybeUninit::uninit()))
         .collect();
-    let shared = Arc::new(Shared {
+    let positions = Arc::new(Positions {
         pushed: AtomicU64::new(0).into(),
         taken: AtomicU64::new(0).into(),
-        cells,
+        depth: Default::default(),
     });
+    let shared = Arc::new(Shared { positions, cells });
     let end = || End {
         cells: NonNull::from(&shared.cells[..]).cast(),
         mask: capacity - 1,
         position: 0,
-        shared: Arc::clone(&shared),
+        positions: Arc::clone(&shared.positions),
+        _shared: Arc::clone(&shared),
     };
     (
         Producer {
@@ -95,7 +126,7 @@ impl<T> Producer<T> {
 
     /// The consumer is done with every value before this position.
     pub fn taken(&self) -> u64 {
-        self.end.shared.taken.load(Ordering::Acquire)
+        self.end.positions.taken.load(Ordering::Acquire)
     }
 
     pub fn capacity(&self) -> u64 {
@@ -104,11 +135,22 @@ impl<T> Producer<T> {
 
     /// Allows up to `most` more pushes, as far as `window` values fit in the queue. Says if any do.
     pub fn allow(&mut self, window: u64, most: u64) -> bool {
-        let ceiling = self.taken() + window.min(self.capacity());
+        let depth = window.min(self.capacity());
+        self.end.positions.depth.store(depth, Ordering::Relaxed);
+        let ceiling = self.taken() + depth;
         self.limit = ceiling
             .min(self.pushed().saturating_add(most))
             .max(self.pushed());
         self.can_push()
+    }
+
+    /// Tells watchers that the queue is as full as it gets, for a reason of the producer's own.
+    pub fn show_full(&self) {
+        self.end.positions.depth.store(0, Ordering::Relaxed);
+    }
+
+    pub fn positions(&self) -> Arc<Positions> {
+        Arc::clone(&self.end.positions)
     }
 
     /// Takes back what `allow` allowed.
@@ -132,7 +174,7 @@ impl<T> Producer<T> {
         prefetch_to_write(std::ptr::from_ref(cell).wrapping_byte_add(1024));
         self.end.position = position + 1;
         self.end
-            .shared
+            .positions
             .pushed
             .store(position + 1, Ordering::Release);
     }
@@ -151,7 +193,7 @@ impl<T> Consumer<T> {
 
     /// Looks for new values, and returns the position after the last.
     pub fn refresh(&mut self) -> u64 {
-        self.limit = self.end.shared.pushed.load(Ordering::Acquire);
+        self.limit = self.end.positions.pushed.load(Ordering::Acquire);
         self.limit
     }
 
@@ -240,7 +282,7 @@ impl<T> Drop for Drain<'_, T> {
         self.consumer.end.position = self.position;
         self.consumer
             .end
-            .shared
+            .positions
             .taken
             .store(self.position, Ordering::Release);
     }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::edge::{Edge, LooseEdge};
 use super::lane::Signal;
 use super::relay::{Gate, Relay, SharedEdge};
+use super::tap::Tap;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::matching::Accepts;
 use crate::tuple::schema::{Row, Schema, copy_row};
@@ -99,12 +100,8 @@ impl<S: Schema, Mode> Stream<S, Mode> {
 
     /// How many tasks the stream feeds. With several edges it is the fewest, and with none it is zero.
     pub fn tasks(&self) -> usize {
-        self.others
-            .iter()
-            .chain(&self.last)
-            .map(|edge| edge.tasks())
-            .min()
-            .unwrap_or(0)
+        let last = self.last.as_ref().map_or(0, |edge| edge.tasks());
+        (self.others.iter().map(|edge| edge.tasks())).fold(last, usize::min)
     }
 
     /// Whether any edge leaves the stream.
@@ -170,6 +167,7 @@ impl<'a> AnyStream<'a> {
 pub(crate) trait ErasedStream {
     fn attach(&mut self, edge: LooseEdge);
     fn attach_relay(&mut self, edge: &SharedEdge, gate: &Rc<Gate>);
+    fn attach_tap(&mut self, tap: Tap);
     fn follow(&mut self, anchor: &Anchor);
     /// Lets go of every lineage, and returns how many tuples were emitted since the last call.
     fn settle(&mut self) -> u64;
@@ -183,6 +181,10 @@ impl<S: Schema, Mode> ErasedStream for Stream<S, Mode> {
 
     fn attach_relay(&mut self, edge: &SharedEdge, gate: &Rc<Gate>) {
         self.add(Box::new(Relay::new(edge, gate)));
+    }
+
+    fn attach_tap(&mut self, tap: Tap) {
+        self.others.push(Box::new(tap));
     }
 
     #[inline(always)]

@@ -37,6 +37,12 @@ pub trait Field: sealed::Sealed + 'static {
     #[doc(hidden)]
     fn pack(value: Self::Ref<'_>) -> Self::Slot<'_>;
 
+    /// Adds the name of its type, or that of each field in a list.
+    #[doc(hidden)]
+    fn name_types(names: &mut Vec<&'static str>) {
+        names.push(std::any::type_name::<Self>());
+    }
+
     /// Roughly how much heap the value holds, apart from text.
     #[doc(hidden)]
     #[inline(always)]
@@ -282,6 +288,11 @@ impl<Head: Field + ?Sized, Tail: Field> Field for Cons<Head, Tail> {
     type Ref<'a> = (Head::Ref<'a>, Tail::Ref<'a>);
     type Owned = (Head::Owned, Tail::Owned);
     type Slot<'a> = (Head::Slot<'a>, Tail::Slot<'a>);
+
+    fn name_types(names: &mut Vec<&'static str>) {
+        names.push(std::any::type_name::<Head>());
+        Tail::name_types(names);
+    }
 
     #[inline(always)]
     fn to_owned((head, tail): Self::Ref<'_>) -> Self::Owned {

@@ -79,6 +79,8 @@ struct Call<B: AsyncBolt> {
     hook: Option<Hook>,
     /// Kept outside the future, so that an error or a panic in it does not ack the tuple.
     _origin: Option<Visit>,
+    /// When the step began that started it.
+    began: u64,
     /// Given back when the call ends.
     out: Option<Output<B>>,
 }
@@ -116,6 +118,7 @@ impl<'b, B: AsyncBolt + 'b> Concurrent<'b, B> {
                 gate,
                 hook,
                 _origin: origin,
+                began: self.context.state.meters.step_began(),
                 out: None,
             },
         );
@@ -128,10 +131,15 @@ impl<'b, B: AsyncBolt + 'b> Concurrent<'b, B> {
     fn retire(&mut self, number: u64) {
         if let Some(Call {
             gate,
+            hook,
+            began,
             out: Some(mut out),
             ..
         }) = self.calls.remove(&number)
         {
+            if hook.is_none() {
+                self.context.state.meters.record_call(began);
+            }
             out.settle(&self.context);
             self.spare.push(Outlet { out, gate });
         }
@@ -157,6 +165,8 @@ impl<'b, B: AsyncBolt + 'b> Concurrent<'b, B> {
 
 impl<'b, B: AsyncBolt + 'b> Driver for Concurrent<'b, B> {
     type Bolt = B;
+
+    const TIMES_CALLS: bool = true;
 
     fn prepare(&mut self, context: &Context) -> Result<Option<Duration>> {
         let bolt = Rc::get_mut(&mut self.bolt).expect("no call has started");

@@ -19,6 +19,9 @@ use crate::tuple::schema::Schema;
 pub(super) trait Driver {
     type Bolt: DeclaredBolt;
 
+    /// Whether it records latencies itself, because its calls outlast a step.
+    const TIMES_CALLS: bool = false;
+
     /// Returns the interval between ticks.
     fn prepare(&mut self, context: &Context) -> Result<Option<Duration>>;
 

@@ -69,6 +69,20 @@ impl Clerk {
         self.0.eras.iter().map(Era::held).sum()
     }
 
+    /// Publishes how many tuples have been acked. A bolt acks by returning, so they are what is left.
+    pub fn count_acks(&self) {
+        let calls = self
+            .0
+            .eras
+            .iter()
+            .map(|era| Rc::strong_count(&era.calls) - 1);
+        let unsettled = self.held() + calls.sum::<usize>() as u64;
+        let counts = &self.context().state.counts;
+        // A guard that is failing on another thread may be subtracted twice, until the next call.
+        let acked = (counts.executed.get()).saturating_sub(unsettled + counts.failed.get());
+        counts.acked.set(acked.max(counts.acked.get()));
+    }
+
     /// Whether there is no guard and no call.
     pub fn is_clear(&self) -> bool {
         self.0.eras.iter().all(Era::is_over)
@@ -164,9 +178,10 @@ impl Clerk {
             return Err(error);
         }
         self.context().state.counts.errors.add(1);
-        B::with_error(row, &WithSources(&*error).to_string(), |row| {
-            errors.emit_row(row)
-        });
+        let message = WithSources(&*error).to_string();
+        self.context()
+            .note_incident(&message, || Some(describe::<B::In>(&row)));
+        B::with_error(row, &message, |row| errors.emit_row(row));
         Ok(())
     }
 }

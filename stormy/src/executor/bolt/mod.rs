@@ -21,6 +21,7 @@ use crate::checkpoint::seat::Seat;
 use crate::component::declared::Component;
 use crate::component::output::Output;
 use crate::error::Result;
+use crate::metrics::meters::Occupation;
 use crate::run::context::Context;
 use crate::run::step::Step;
 use crate::transport::inbox::{Inbox, Lane, LooseLane, Reader};
@@ -156,6 +157,7 @@ impl<D: Driver> BoltTask<D> {
             .state
             .keys
             .set(self.worker.driver.keys() as u64);
+        self.worker.clerk.count_acks();
         self.inbox.ack();
         self.time.tell(&mut self.worker, &mut self.inbox, now)
     }
@@ -240,6 +242,22 @@ impl<D: Driver> BoltTask<D> {
         self.call(Hook::Finish).map(|()| Closing::Finished)
     }
 
+    /// Publishes how the time of a step was spent.
+    fn account_for(&self, busy_before: u64, executed_before: u64) {
+        let Context { run, state } = &self.context;
+        let now = run.clock.now();
+        if !D::TIMES_CALLS {
+            let executed = state.counts.executed.get() - executed_before;
+            state.meters.record_step(busy_before, executed, now);
+        }
+        if !self.worker.driver.has_calls_in_progress() {
+            state.meters.note_nothing_owed();
+        }
+        if !self.worker.is_full() {
+            state.meters.turn_to(Occupation::Idle, now);
+        }
+    }
+
     /// Does whatever there is to do, and says what comes next.
     fn work(&mut self, now: Instant) -> Result<Step> {
         let has_input = self.has_input();
@@ -266,6 +284,7 @@ impl<D: Driver> BoltTask<D> {
 
 impl<D: Driver> Task for BoltTask<D> {
     fn open(&mut self) -> Result<()> {
+        self.context.state.meters.wake(self.context.run.clock.now());
         if let Some(seat) = &mut self.seat {
             self.time.watermark = seat.restore(self.worker.driver.belongings())?;
         }
@@ -279,6 +298,8 @@ impl<D: Driver> Task for BoltTask<D> {
 
     fn step(&mut self, now: Instant) -> Result<Step> {
         self.context.state.idle.set(false);
+        let busy_before = self.context.state.meters.wake(now);
+        let executed_before = self.context.state.counts.executed.get();
         let driver = &mut self.worker.driver;
         if let Some(seat) = self
             .seat
@@ -304,6 +325,7 @@ impl<D: Driver> Task for BoltTask<D> {
             let is_idle = !self.worker.driver.has_calls_in_progress();
             self.context.state.idle.set(is_idle);
         }
+        self.account_for(busy_before, executed_before);
         Ok(step)
     }
 

@@ -12,6 +12,7 @@ use crate::component::declared::Component;
 use crate::component::output::Output;
 use crate::component::spout::Next;
 use crate::error::{Failure, FailureKind, Result};
+use crate::metrics::meters::Occupation;
 use crate::run::context::Context;
 use crate::run::metronome::BEAT;
 use crate::run::step::Step;
@@ -266,17 +267,9 @@ impl<D: Driver> SpoutTask<D> {
         self.has_ended = true;
         Ok(())
     }
-}
 
-impl<D: Driver> Task for SpoutTask<D> {
-    fn open(&mut self) -> Result<()> {
-        if let Some(seat) = &mut self.seat {
-            seat.restore(belongings(&mut self.driver))?;
-        }
-        self.driver.open(&self.context)
-    }
-
-    fn step(&mut self, now: Instant) -> Result<Step> {
+    /// Does whatever there is to do, and says what comes next.
+    fn work(&mut self, now: Instant) -> Result<Step> {
         if let Some(seat) = self.seat.as_mut().filter(|seat| seat.is_stored()) {
             seat.commit(self.driver.spout().participant())?;
         }
@@ -310,6 +303,34 @@ impl<D: Driver> Task for SpoutTask<D> {
             self.out.ledger.next_deadline(),
             retell,
         ])))
+    }
+}
+
+impl<D: Driver> Task for SpoutTask<D> {
+    fn open(&mut self) -> Result<()> {
+        if let Some(seat) = &mut self.seat {
+            seat.restore(belongings(&mut self.driver))?;
+        }
+        self.driver.open(&self.context)
+    }
+
+    fn step(&mut self, now: Instant) -> Result<Step> {
+        self.context.state.meters.wake(now);
+        let step = self.work(now);
+        let Context { run, state } = &self.context;
+        let pending = self.out.ledger.pending();
+        state
+            .meters
+            .pending
+            .store(pending as u64, Ordering::Relaxed);
+        let waits_for_acks = pending >= self.max_pending() || self.barrier.is_some();
+        let next = if waits_for_acks {
+            Occupation::HeldBack
+        } else {
+            Occupation::Idle
+        };
+        state.meters.turn_to(next, run.clock.now());
+        step
     }
 
     fn has_input(&mut self) -> bool {
