@@ -46,6 +46,7 @@ mod models;
 mod run;
 mod state;
 mod sync;
+pub mod testing;
 mod time;
 mod topology;
 mod tracking;

@@ -7,3 +7,15 @@ mod dsl {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guarantees.md")]
 mod guarantees {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/state.md")]
+mod state {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/time.md")]
+mod time {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/testing.md")]
+mod testing {}

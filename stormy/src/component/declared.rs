@@ -132,7 +132,7 @@ pub trait DeclaredJoin: DeclaredBolt + Stamped<Self::Left> + Stamped<Self::Right
     type Right: Schema;
 
     /// The schema of its key.
-    type Key: KeyOf<Self::Left> + KeyOf<Self::Right>;
+    type Key: KeyOf<Self::Left> + KeyOf<Self::Right> + Routing<Self::Left> + Routing<Self::Right>;
 
     /// Its `errors` stream has a tuple of either side as one text.
     #[doc(hidden)]

@@ -94,7 +94,9 @@ impl<'a, B: DeclaredBolt> Input<'a, B> {
 
     /// Gives the tuple's messages a full [message time-out](crate::Topology::message_timeout) from now.
     pub fn extend_deadline(&self) {
-        self.claim().iter().for_each(Claim::extend_deadline);
+        if let Some(claim) = self.claim() {
+            claim.extend_deadline(&self.desk.holder.0.run.clock);
+        }
     }
 
     #[inline]

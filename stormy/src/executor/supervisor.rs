@@ -29,7 +29,7 @@ pub(crate) struct Crew<'run> {
 /// Runs the tasks to their end. Only tasks that borrow nothing can be left behind, so with any other
 /// stuck in user code this returns when it does.
 pub(crate) fn supervise(
-    run: &Run,
+    run: &Arc<Run>,
     Crew { tasks, coordinator }: Crew<'_>,
 ) -> Result<Report, RunError> {
     let began = Instant::now();
@@ -62,17 +62,15 @@ pub(crate) fn supervise(
                 state.ended.set(true);
             }
         }
-        Supervisor {
-            run,
-            stopped: None,
-            aborted: None,
-            stall: Stall::default(),
-        }
-        .watch();
+        Supervisor::new(run).watch();
     });
+    conclude(run, began)
+}
+
+pub(crate) fn conclude(run: &Run, began: Instant) -> Result<Report, RunError> {
     run.shut_down_tokio();
     run.take_error()
-        .map_or_else(|| Ok(Report::of(run, began.elapsed())), Err)
+        .map_or_else(|| Ok(Report::of(run, run.clock.now() - began)), Err)
 }
 
 fn live(body: impl FnOnce(), Context { run, state }: &Context) {
@@ -100,8 +98,9 @@ fn coordinate(run: &Run, mut coordinator: Coordinator) {
     }
 }
 
-struct Supervisor<'a> {
-    run: &'a Run,
+pub(crate) struct Supervisor {
+    run: Arc<Run>,
+    next_round: Instant,
     stopped: Option<Instant>,
     aborted: Option<Instant>,
     stall: Stall,
@@ -114,7 +113,26 @@ struct Stall {
     lasted: Duration,
 }
 
-impl Supervisor<'_> {
+impl Supervisor {
+    pub fn new(run: &Arc<Run>) -> Self {
+        Self {
+            run: Arc::clone(run),
+            next_round: run.clock.now() + ROUND,
+            stopped: None,
+            aborted: None,
+            stall: Stall::default(),
+        }
+    }
+
+    /// Ends a run that is stalled or overdue. Returns when to look again, unless it is time to give up.
+    pub fn look(&mut self, now: Instant) -> Option<Instant> {
+        if self.next_round <= now {
+            self.next_round = now + ROUND;
+            self.check_stall();
+        }
+        (!self.is_out_of_time(now)).then_some(self.next_round)
+    }
+
     fn running(&self) -> impl Iterator<Item = &TaskState> + Clone {
         self.run
             .roster()
@@ -126,7 +144,7 @@ impl Supervisor<'_> {
 
     fn watch(&mut self) {
         let mut next_beat = None;
-        let mut next_round = Instant::now() + ROUND;
+
         while self.running().next().is_some() {
             let now = Instant::now();
             if next_beat.take_if(|beat| *beat <= now).is_some() {
@@ -135,13 +153,9 @@ impl Supervisor<'_> {
             if self.run.metronome.is_wanted() {
                 next_beat.get_or_insert(now + BEAT);
             }
-            if next_round <= now {
-                next_round = now + ROUND;
-                self.check_stall();
-            }
-            if self.is_out_of_time(now) {
+            let Some(next_round) = self.look(now) else {
                 return;
-            }
+            };
             self.run
                 .supervisor
                 .wait(false, next_beat.or(Some(next_round)), || false);

@@ -78,58 +78,77 @@ pub trait Task {
     fn take_culprit(&mut self) -> Option<String>;
 }
 
-/// The task is dropped only after its error has aborted the run, so what it drops is not acked.
-pub(crate) fn run_to_end(task: &mut dyn Task, context: &Context) {
-    match attempt(task, context, |task| task.open()) {
-        Outcome::Done => {}
-        Outcome::Failed | Outcome::Panicked => return,
-    }
-    if attempt(task, context, |task| keep_stepping(task, context)) != Outcome::Panicked {
-        context.state.closing.set(true);
-        attempt(task, context, |task| task.close());
-    }
+/// A task, from opening it to closing it. An error or a panic in it ends the run, and the task is
+/// dropped only after that, so what it drops is not acked.
+pub(crate) struct Life<'a> {
+    task: Box<dyn Task + 'a>,
+    pub context: Context,
+    is_open: bool,
 }
 
-fn keep_stepping(task: &mut dyn Task, context: &Context) -> Result<()> {
-    let mut just_worked = false;
-    while !context.run.aborted.get() {
-        match task.step(Instant::now())? {
-            Step::Worked => just_worked = true,
-            Step::Wait(until) => {
-                context
-                    .state
-                    .work
-                    .wait(std::mem::take(&mut just_worked), until, || task.has_input())
-            }
-            Step::Ended => break,
-        }
-    }
-    Ok(())
-}
-
-#[derive(PartialEq)]
-enum Outcome {
-    Done,
+enum Trouble {
     Failed,
     Panicked,
 }
 
-fn attempt(
-    task: &mut dyn Task,
-    context: &Context,
-    call: impl FnOnce(&mut dyn Task) -> Result<()>,
-) -> Outcome {
-    let (outcome, cause) = match catch_unwind(AssertUnwindSafe(|| call(task))) {
-        Ok(Ok(())) => return Outcome::Done,
-        Ok(Err(cause)) => (Outcome::Failed, cause),
-        Err(panic) => (Outcome::Panicked, panic_error(&*panic)),
-    };
-    context.run.fail(RunError::at(
-        context.state.place,
-        task.take_culprit(),
-        cause,
-    ));
-    outcome
+impl<'a> Life<'a> {
+    pub fn new(task: Box<dyn Task + 'a>, context: Context) -> Self {
+        Self {
+            task,
+            context,
+            is_open: false,
+        }
+    }
+
+    /// Keeps stepping on this thread, and sleeps when there is nothing to do.
+    pub fn run_to_end(mut self) {
+        let mut just_worked = false;
+        loop {
+            match self.step(Instant::now()) {
+                Step::Worked => just_worked = true,
+                Step::Wait(until) => {
+                    let linger = std::mem::take(&mut just_worked);
+                    self.context
+                        .state
+                        .work
+                        .wait(linger, until, || self.task.has_input());
+                }
+                Step::Ended => return,
+            }
+        }
+    }
+
+    pub fn step(&mut self, now: Instant) -> Step {
+        if !std::mem::replace(&mut self.is_open, true) {
+            return self
+                .attempt(|task| task.open())
+                .map_or(Step::Ended, |()| Step::Worked);
+        }
+        let step = match self.context.run.aborted.get() {
+            true => Ok(Step::Ended),
+            false => self.attempt(|task| task.step(now)),
+        };
+        if let Ok(Step::Ended) | Err(Trouble::Failed) = step {
+            self.context.state.closing.set(true);
+            _ = self.attempt(|task| task.close());
+        }
+        step.unwrap_or(Step::Ended)
+    }
+
+    pub fn has_input(&mut self) -> bool {
+        self.task.has_input()
+    }
+
+    fn attempt<T>(&mut self, call: impl FnOnce(&mut dyn Task) -> Result<T>) -> Result<T, Trouble> {
+        let (trouble, cause) = match catch_unwind(AssertUnwindSafe(|| call(&mut *self.task))) {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(cause)) => (Trouble::Failed, cause),
+            Err(panic) => (Trouble::Panicked, panic_error(&*panic)),
+        };
+        let Context { run, state } = &self.context;
+        run.fail(RunError::at(state.place, self.task.take_culprit(), cause));
+        Err(trouble)
+    }
 }
 
 pub(crate) fn panic_error(panic: &(dyn Any + Send)) -> Error {

@@ -15,6 +15,21 @@ impl Clock {
         Some(*stopped.unwrap_or_else(PoisonError::into_inner))
     }
 
+    /// From here on it moves only by `advance`.
+    pub fn stop_at(&self, date: SystemTime) {
+        self.0.get_or_init(|| Mutex::new((Instant::now(), date)));
+    }
+
+    pub fn advance(&self, by: Duration) {
+        let mut stopped = self
+            .0
+            .get()
+            .expect("stopped")
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        *stopped = (stopped.0 + by, stopped.1 + by);
+    }
+
     pub fn now(&self) -> Instant {
         self.stopped().map_or_else(Instant::now, |(now, _)| now)
     }

@@ -54,13 +54,18 @@ impl Doorbell {
         }
     }
 
+    /// Says whether it has rung since it was last asked, without waiting.
+    pub fn take_ring(&self) -> bool {
+        self.state.swap(AWAKE, Ordering::AcqRel) == RUNG
+    }
+
     /// Returns once the bell has rung, `ready` holds or the deadline has passed.
     pub fn wait(&self, linger: bool, deadline: Option<Instant>, mut ready: impl FnMut() -> bool) {
         let mut over = || self.state.load(Ordering::Relaxed) == RUNG || ready();
         if !(linger && Self::linger(deadline, &mut over)) {
             self.sleep(deadline, over);
         }
-        self.state.swap(AWAKE, Ordering::AcqRel);
+        self.take_ring();
     }
 
     fn linger(deadline: Option<Instant>, mut over: impl FnMut() -> bool) -> bool {

@@ -17,6 +17,8 @@ pub(crate) const BEAT: Duration = Duration::from_millis(2);
 pub(crate) struct Metronome {
     beats: CachePadded<AtomicU32>,
     wanted: AtomicBool,
+    /// A simulation has no beats, and sets this to have each slice take one tuple.
+    pub hurried: AtomicBool,
 }
 
 /// A stretch of work that ends at the next beat.
@@ -32,9 +34,14 @@ impl Metronome {
         if !self.is_wanted() && !self.wanted.swap(true, Ordering::SeqCst) {
             supervisor.ring();
         }
-        Slice {
+        let slice = Slice {
             beats: &self.beats,
             began,
+        };
+        if self.hurried.load(Ordering::Relaxed) {
+            slice.spent()
+        } else {
+            slice
         }
     }
 
@@ -50,6 +57,14 @@ impl Metronome {
 }
 
 impl Slice<'_> {
+    /// A slice that is over from the start.
+    pub(crate) fn spent(self) -> Self {
+        Self {
+            began: self.began.wrapping_sub(1),
+            ..self
+        }
+    }
+
     #[inline(always)]
     pub fn is_over(self) -> bool {
         self.beats.load(Ordering::Relaxed) != self.began

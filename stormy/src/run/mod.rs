@@ -9,3 +9,4 @@ pub(crate) mod report;
 pub(crate) mod settings;
 pub(crate) mod shared;
 pub(crate) mod step;
+pub(crate) mod turns;

@@ -17,6 +17,8 @@ pub(crate) struct Settings {
     pub idle_timeout: Duration,
     /// For the hash of keys. It is random unless a test sets it.
     pub seed: Option<u64>,
+    /// The share of each bolt's tuples that a simulation fails.
+    pub failure_rates: Vec<(String, f64)>,
 }
 
 impl Default for Settings {
@@ -33,6 +35,7 @@ impl Default for Settings {
             checkpoint_interval: Duration::from_secs(1),
             idle_timeout: Duration::from_secs(10),
             seed: None,
+            failure_rates: Vec::new(),
         }
     }
 }

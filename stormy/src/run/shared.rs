@@ -196,6 +196,8 @@ pub(crate) struct TaskState {
     pub starved: Flag,
     /// Its [`Context::waker`](super::context::Context::waker) was woken.
     pub woken: Flag,
+    /// It is a spout under test, whose `next_tuple` is not to be called for now.
+    pub muted: Flag,
     /// It has sent everything, and waits for its last checkpoint.
     pub leaving: Flag,
     pub closing: Flag,
@@ -220,6 +222,7 @@ impl TaskState {
             idle: Flag::default(),
             starved: Flag::default(),
             woken: Flag::default(),
+            muted: Flag::default(),
             leaving: Flag::default(),
             closing: Flag::default(),
             ended: Flag::default(),
@@ -236,6 +239,8 @@ pub(crate) struct Duties {
     pub feeds_state: bool,
     /// Watermarks reach it.
     pub has_event_time: bool,
+    /// The share of its tuples that a simulation fails.
+    pub failure_rate: f64,
 }
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use crate::component::declared::{
     Component, DeclaredBolt, DeclaredJoin, DeclaredSpout, Launch, Side,
 };
 use crate::error::Result;
-use crate::executor::task::{Assignment, Profile, Runner, Task, run_to_end};
+use crate::executor::task::{Assignment, Life, Profile, Runner, Task};
 
 /// Builds one task's component.
 type Factory<'build, 'run> = Box<dyn FnMut() -> Result<Box<dyn Built<'run> + 'run>> + 'build>;
@@ -47,7 +47,7 @@ impl<'run, C: Component<Kind: Runner<C>> + Send + 'run> Built<'run> for C {
     fn launch(self: Box<Self>, assignment: Assignment) -> Launch<'run> {
         let run = |component, assignment: Assignment| {
             let context = assignment.context.clone();
-            run_to_end(&mut *C::Kind::task(component, assignment), &context);
+            Life::new(C::Kind::task(component, assignment), context).run_to_end();
         };
         Component::launch(*self, run, assignment)
     }
@@ -102,19 +102,22 @@ pub struct Node<C> {
     component: PhantomData<fn() -> C>,
 }
 
-impl<J: DeclaredJoin> Node<J> {
-    pub fn left(&self) -> Node<Side<J::Left, J::Key, 0>> {
-        Node {
-            rank: self.rank,
+impl<C> Node<C> {
+    pub(super) fn at(rank: usize) -> Self {
+        Self {
+            rank,
             component: PhantomData,
         }
     }
+}
+
+impl<J: DeclaredJoin> Node<J> {
+    pub fn left(&self) -> Node<Side<J::Left, J::Key, 0>> {
+        Node::at(self.rank)
+    }
 
     pub fn right(&self) -> Node<Side<J::Right, J::Key, 1>> {
-        Node {
-            rank: self.rank,
-            component: PhantomData,
-        }
+        Node::at(self.rank)
     }
 }
 
@@ -166,10 +169,11 @@ impl<'build, 'run> Graph<'build, 'run> {
             tasks,
             factory,
         });
-        Node {
-            rank,
-            component: PhantomData,
-        }
+        Node::at(rank)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.components.len()
     }
 
     pub fn finish(mut self) -> Topology<'build, 'run> {

@@ -28,8 +28,8 @@ pub struct Handle {
 impl Handle {
     pub(super) fn spawn(run: Arc<Run>, mut crew: Crew<'static>) -> Result<Self, RunError> {
         // Here no task borrows anything, so a failed run need not wait for one that is stuck.
-        let free = |(context, (Launch::Free(body) | Launch::Borrowing(body)))| {
-            (context, Launch::Free(body))
+        let free = |(context, launch)| match launch {
+            Launch::Free(body) | Launch::Borrowing(body) => (context, Launch::Free(body)),
         };
         crew.tasks = crew.tasks.into_iter().map(free).collect();
         let control = Control(Arc::clone(&run));

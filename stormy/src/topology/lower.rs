@@ -62,6 +62,11 @@ pub(crate) fn lower<'run>(topology: Topology<'_, 'run>) -> Result<Lowered<'run>,
     let members = graph.components.into_iter().zip(widths).map(build);
     let mut members = members.collect::<Result<Vec<_>, _>>()?;
     survey(&mut members, &graph.links)?;
+    for (name, rate) in &settings.failure_rates {
+        let names = members.iter().map(|member| member.place.component);
+        let at = position(names, name, "fail the tuples of")?;
+        members[at].duties.failure_rate = *rate;
+    }
     let seed = settings
         .seed
         .unwrap_or_else(|| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()));
@@ -117,6 +122,24 @@ fn seat(recovery: Recovery, assignments: &mut [Assignment], run: &Arc<Run>) -> C
     coordinator
 }
 
+/// Finds the component that something is to be done to.
+pub(super) fn position(
+    names: impl Iterator<Item = &'static str>,
+    name: &str,
+    act: &str,
+) -> Result<usize, RunError> {
+    let names = Vec::from_iter(names);
+    names
+        .iter()
+        .position(|&known| known == name)
+        .ok_or_else(|| {
+            RunError::new(format!(
+                "cannot {act} `{name}`: the components are `{}`",
+                names.join("`, `")
+            ))
+        })
+}
+
 /// The number of tasks of each component.
 pub(super) fn widths(
     components: &[Declaration<'_, '_>],
@@ -127,19 +150,11 @@ pub(super) fn widths(
         .map(|component| component.tasks.unwrap_or(1))
         .collect();
     for (name, count) in &settings.task_counts {
-        let Some(at) = components
-            .iter()
-            .position(|component| component.name == name)
-        else {
-            let names = components
-                .iter()
-                .map(|component| component.name)
-                .collect::<Vec<_>>()
-                .join("`, `");
-            return Err(RunError::new(format!(
-                "cannot set the tasks of `{name}`: the components are `{names}`"
-            )));
-        };
+        let at = position(
+            components.iter().map(|component| component.name),
+            name,
+            "set the tasks of",
+        )?;
         if components[at].tasks.is_none() && *count != 1 {
             return Err(RunError::new(format!(
                 "`{name}` is a single value and cannot have {count} tasks; declare it as `{name}[n]`"

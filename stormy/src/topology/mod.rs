@@ -10,6 +10,7 @@ pub(crate) mod outline;
 #[doc(hidden)]
 pub(crate) mod port;
 mod recovery;
+mod replace;
 mod survey;
 
 use std::path::PathBuf;
@@ -34,9 +35,9 @@ use crate::run::shared::Run;
 #[must_use = "a topology does nothing until it is run or started"]
 pub struct Topology<'build, 'run> {
     graph: Graph<'build, 'run>,
-    settings: Settings,
+    pub(crate) settings: Settings,
     keeping: Keeping,
-    run: Arc<Run>,
+    pub(crate) run: Arc<Run>,
 }
 
 impl Topology<'_, '_> {

@@ -1,6 +1,6 @@
 //! Builds one edge, from the stream that it leaves to the bolt that it feeds.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -32,6 +32,9 @@ pub(super) struct Link {
     /// As it was written.
     pub grouping: &'static str,
     pub key_part: Option<KeyMask>,
+    /// The stream's schema, and the types of the fields that the bolt reads.
+    pub emits: Type,
+    pub delivers: Type,
     pub connect: Box<Connect>,
 }
 
@@ -42,6 +45,28 @@ type Connection = (LooseEdge, Vec<Box<dyn Any + Send>>, Vec<Arc<Positions>>);
 
 /// The position of a stream among its component's, and its name unless it is the default one.
 type StreamId = (usize, Option<&'static str>);
+
+#[derive(Clone, Copy)]
+pub(super) struct Type {
+    pub id: TypeId,
+    pub name: &'static str,
+}
+
+impl Type {
+    pub fn of<S: Schema>() -> Self {
+        Self {
+            id: TypeId::of::<S>(),
+            name: std::any::type_name::<S>(),
+        }
+    }
+
+    pub fn of_fields<S: Schema>() -> Self {
+        Self {
+            id: TypeId::of::<S::Fields>(),
+            ..Self::of::<S>()
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct LaneCounts {
@@ -222,8 +247,38 @@ impl<S: Schema, Select: Projection<S>, G: Grouping<Select::To>> Grouped<S, Selec
             inlet: B::INDEX,
             grouping,
             key_part,
+            emits: Type::of::<S>(),
+            delivers: Type::of_fields::<B::In>(),
             connect,
         });
+    }
+}
+
+/// Takes whole tuples of the schema `S`.
+struct Exactly<S, R, const INDEX: usize>(S, R);
+
+impl<S: Schema, R: Routing<S>, const INDEX: usize> Inlet for Exactly<S, R, INDEX> {
+    const INDEX: usize = INDEX;
+    type In = S;
+    type Read = Whole<S>;
+    type Routing = R;
+}
+
+impl Graph<'_, '_> {
+    /// Adds a `global` edge between ranks, from a stream that has just the bolt's schema.
+    pub(crate) fn link<S: Schema, R: Routing<S>, const INLET: usize>(
+        &mut self,
+        from: usize,
+        stream: usize,
+        to: usize,
+    ) {
+        let port = Port::<S, Whole<S>, ()> {
+            from,
+            stream: (stream, None),
+            types: PhantomData,
+        };
+        port.one()
+            .feed(&Node::<Exactly<S, R, INLET>>::at(to), "global", self);
     }
 }
 

@@ -70,7 +70,9 @@ impl Held {
 
     /// Gives the tuple's messages at least one more message time-out from now.
     pub fn extend_deadline(&self) {
-        self.claim.iter().for_each(Claim::extend_deadline);
+        if let Some(claim) = &self.claim {
+            claim.extend_deadline(&self.holder.0.run.clock);
+        }
     }
 
     fn fail_as(&mut self, cause: &Failure) {

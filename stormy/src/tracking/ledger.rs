@@ -117,7 +117,7 @@ impl<Id> Ledger<Id> {
         let watch = roster
             .settings
             .message_timeout
-            .map(|_| Watch::new(roster.components.len()));
+            .map(|_| Watch::new(roster.components.len(), self.context.run.clock.now()));
         // Several batches fit under max pending, so that one can fill while the others drain.
         let largest = roster
             .settings

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::batch::Batch;
 use super::watch::Watch;
 use crate::error::Failure;
+use crate::run::clock::Clock;
 
 /// The origin of a run of tuples. Those messages cannot complete while it lives.
 pub(crate) enum Lineage {
@@ -99,8 +100,8 @@ impl Claim {
         counted
     }
 
-    pub fn extend_deadline(&self) {
-        self.watches(&Watch::restart);
+    pub fn extend_deadline(&self, clock: &Clock) {
+        self.watches(&|watch| watch.restart(clock.now()));
     }
 
     fn is_watched(&self) -> bool {

@@ -14,11 +14,11 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    pub fn new(components: usize) -> Self {
+    pub fn new(components: usize, emitted: Instant) -> Self {
         let visits = (0..components).map(|_| AtomicU32::new(0)).collect();
         Self {
             visits,
-            emitted: Instant::now(),
+            emitted,
             restarted: AtomicU64::new(0),
         }
     }
@@ -38,9 +38,9 @@ impl Watch {
             .position(|visits| visits.load(Ordering::Relaxed) > 0)
     }
 
-    pub fn restart(&self) {
+    pub fn restart(&self, now: Instant) {
         self.restarted
-            .fetch_max(self.emitted.elapsed().as_micros() as u64, Ordering::Relaxed);
+            .fetch_max((now - self.emitted).as_micros() as u64, Ordering::Relaxed);
     }
 
     /// When the time-out began to run.

@@ -261,6 +261,11 @@ impl<F: Field> Sender<F> {
         self.pages.used()
     }
 
+    /// The component that it leads to.
+    pub fn component(&self) -> usize {
+        self.receiver.component
+    }
+
     pub fn text_budget(&self) -> usize {
         self.pages.budget()
     }

@@ -109,7 +109,7 @@ impl<F: Field> Outbox<F> {
             }
             let Context { run, state } = &self.context;
             state.meters.turn_to(Occupation::HeldBack, run.clock.now());
-            state.room.wait(true, None, || false);
+            self.context.wait_for_room(self.lanes[0].component());
             state.meters.resume(run.clock.now());
         }
     }

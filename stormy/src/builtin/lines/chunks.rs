@@ -21,6 +21,15 @@ pub(super) struct Origin {
 }
 
 impl Origin {
+    /// In a source that is no file.
+    pub fn of_stream(name: impl Into<PathBuf>, offset: u64) -> Self {
+        Self {
+            name: Arc::new(name.into()),
+            offset,
+            lines: Some(0),
+        }
+    }
+
     /// Names the line that follows `before`, which starts here.
     fn place(&self, before: &[u8]) -> String {
         let earlier = self.lines.map_or_else(|| self.count_lines(), Ok);
@@ -66,17 +75,12 @@ pub(super) struct Chunk {
 impl Chunk {
     /// A line that a checkpoint kept for replay.
     pub fn of_line(line: String) -> Self {
-        let name = Arc::new("the checkpoint's failed lines".into());
         // The line end keeps a `\r` that belongs to the line.
         let buffer = (line + "\r\n").into_bytes();
         Self {
             text: 0..buffer.len(),
             buffer,
-            origin: Origin {
-                name,
-                offset: 0,
-                lines: Some(0),
-            },
+            origin: Origin::of_stream("the checkpoint's failed lines", 0),
         }
     }
 

@@ -36,6 +36,7 @@ impl Source {
 enum Share {
     /// Every so many blocks of a regular file, from this one on.
     Blocks(Arc<PathBuf>, u64),
+    Text(String),
     /// All of a source that can be read only once, and whose reads may block.
     Stream(
         PathBuf,
@@ -44,7 +45,8 @@ enum Share {
 }
 
 enum Reading {
-    Block(Chunker<File>),
+    /// Reads from it do not wait for anyone.
+    Block(Chunker<Box<dyn Read + Send>>),
     Stream(Receiver<Result<Chunk>>),
 }
 
@@ -68,7 +70,7 @@ impl Reader {
         let mut shares = VecDeque::new();
         for (index, source) in sources.into_iter().enumerate() {
             let first_block = (task + tasks - index as u64 % tasks) % tasks;
-            let skipped = progress.resume(index, 0);
+
             // Streams all go to the first task, so that one named twice is not read twice at once.
             let share = match source {
                 Source::File(path)
@@ -88,14 +90,7 @@ impl Reader {
                     "standard input".into(),
                     Box::new(|| Ok(Box::new(io::stdin()))),
                 )),
-                Source::Text(text) => Some(Share::Stream(
-                    "the text".into(),
-                    Box::new(move || {
-                        let mut text = Cursor::new(text);
-                        text.set_position(skipped);
-                        Ok(Box::new(text))
-                    }),
-                )),
+                Source::Text(text) => Some(Share::Text(text)),
             };
             let (step, remainder) = match share {
                 Some(Share::Blocks(..)) => (tasks, first_block),
@@ -149,18 +144,21 @@ impl Reader {
                 Share::Blocks(path, block) => self
                     .open_block(stride, &path, block)
                     .map_err(|error| cannot_read(&path, &error))?,
-                Share::Stream(name, open) => {
-                    let origin = Origin {
-                        name: Arc::new(name),
-                        offset: self.progress.resume(stride.source, 0),
-                        lines: Some(0),
-                    };
-                    Some(Reading::Stream(read_in_background(
-                        origin,
-                        open,
-                        self.waker.clone(),
-                    )?))
+                Share::Text(text) => {
+                    let (offset, mut text) =
+                        (self.progress.resume(stride.source, 0), Cursor::new(text));
+                    text.set_position(offset);
+                    Some(Reading::Block(Chunker::new(
+                        Box::new(text),
+                        Origin::of_stream("the text", offset),
+                        u64::MAX,
+                    )))
                 }
+                Share::Stream(name, open) => Some(Reading::Stream(read_in_background(
+                    Origin::of_stream(name, 0),
+                    open,
+                    self.waker.clone(),
+                )?)),
             };
         }
     }
@@ -190,7 +188,7 @@ impl Reader {
         self.shares
             .push_front((stride, Share::Blocks(Arc::clone(path), block + stride.step)));
         Ok(Some(Reading::Block(Chunker::new(
-            file,
+            Box::new(file),
             Origin {
                 name: Arc::clone(path),
                 offset,

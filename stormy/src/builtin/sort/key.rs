@@ -50,6 +50,7 @@ macro_rules! parts {
     ($($($type:ty),+ => |$value:ident, $key:ident| $encode:expr;)+) => {
         $($(impl SortKeyPart for $type {
             #[inline]
+            #[allow(clippy::unnecessary_cast, clippy::useless_conversion)]
             fn encode(&self, $key: &mut Vec<u8>) {
                 let $value = self;
                 $encode

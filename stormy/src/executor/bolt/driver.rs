@@ -7,13 +7,14 @@ use super::execute::Clerk;
 use crate::checkpoint::seat::Belongings;
 use crate::component::declared::DeclaredBolt;
 use crate::component::output::Output;
-use crate::error::Result;
+use crate::error::{FailureKind, Result};
 use crate::run::context::Context;
 use crate::run::metronome::Slice;
 use crate::time::watermarks::{Partition, Progress};
-use crate::tracking::lineage::Lineage;
+use crate::tracking::lineage::{Claim, Lineage};
 use crate::transport::inbox::{Reader, Reads};
-use crate::transport::lane::Tuples;
+use crate::transport::lane::{Arrival, Tuples};
+use crate::tuple::field::Field;
 use crate::tuple::schema::Schema;
 
 pub(super) trait Driver {
@@ -101,6 +102,37 @@ pub(super) struct Worker<D: Driver> {
     pub driver: D,
     pub out: Output<D::Bolt>,
     pub clerk: Clerk,
+    /// Decides which tuples a simulation fails.
+    pub dice: fastrand::Rng,
+}
+
+impl<D: Driver> Worker<D> {
+    /// Fails the next tuple in place of executing it, if the dice say so and it can be replayed.
+    #[cold]
+    fn inject_failure<F: Field>(
+        &mut self,
+        tuples: &mut Tuples<'_, F>,
+        origin: &Arc<Lineage>,
+        rate: f64,
+    ) -> bool {
+        let Some(claim) = tuples
+            .messages()
+            .next()
+            .map(|message| Claim::new(origin, message))
+        else {
+            return false;
+        };
+        let is_hit = self.dice.f64() < rate && !claim.is_counted();
+        if is_hit {
+            drop(tuples.next().map(Arrival::unpack));
+            let holder = self.clerk.desk(None).holder;
+            _ = holder.fail(
+                Some(&claim),
+                &holder.failure(FailureKind::Failed).because("injected"),
+            );
+        }
+        is_hit
+    }
 }
 
 impl<D: Driver> Reader for Worker<D> {
@@ -118,11 +150,18 @@ impl<D: Executes<INLET>, const INLET: usize> Reads<INLET> for Worker<D> {
 
     fn read(
         &mut self,
-        tuples: Tuples<'_, Self::Fields>,
+        mut tuples: Tuples<'_, Self::Fields>,
         origin: Option<&Arc<Lineage>>,
-        slice: Slice<'_>,
+        mut slice: Slice<'_>,
     ) -> Result<()> {
-        if let Some(origin) = origin.filter(|_| self.clerk.context().state.duties.guards_state) {
+        let duties = self.clerk.context().state.duties;
+        if let Some(origin) = origin.filter(|_| duties.failure_rate > 0.0) {
+            if self.inject_failure(&mut tuples, origin, duties.failure_rate) {
+                return Ok(());
+            }
+            slice = slice.spent();
+        }
+        if let Some(origin) = origin.filter(|_| duties.guards_state) {
             origin.mark_counted(tuples.messages());
         }
         self.out.main.anchor.lineage = origin.cloned();

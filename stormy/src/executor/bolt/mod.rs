@@ -82,6 +82,10 @@ fn task_with<'a, D: Driver + 'a>(
             driver,
             out,
             clerk: Clerk::new(&context),
+            dice: fastrand::Rng::with_seed(
+                context.run.roster().seed
+                    ^ (context.state.component << 10 | context.task_index()) as u64,
+            ),
         },
         inbox: Inbox::new(lanes.into_iter().map(typed).collect()),
         context,

@@ -34,7 +34,9 @@ impl Timekeeper {
         worker: &mut Worker<D>,
         inbox: &Inbox<Worker<D>>,
     ) -> Result<Option<Instant>> {
-        let Worker { driver, out, clerk } = worker;
+        let Worker {
+            driver, out, clerk, ..
+        } = worker;
         let context = clerk.context();
         if context.state.duties.has_event_time {
             self.watermark = self.watermark.max(inbox.time().map(|time| time.watermark));

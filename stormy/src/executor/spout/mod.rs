@@ -290,7 +290,10 @@ impl<D: Driver> SpoutTask<D> {
         }
         self.set_active(!stopping && !self.context.run.paused.get())?;
 
-        let may_emit = self.active && !self.done && self.out.ledger.pending() < self.max_pending();
+        let may_emit = self.active
+            && !self.done
+            && self.out.ledger.pending() < self.max_pending()
+            && !self.context.state.muted.get();
         let is_due = may_emit && (self.context.state.woken.take() || self.polls.is_due(now));
         let worked = is_due && self.poll(now)?;
         let retell = self.tell_time(now, may_emit);
