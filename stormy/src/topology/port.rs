@@ -33,7 +33,7 @@ pub(super) struct Link {
     pub grouping: &'static str,
     pub key_part: Option<KeyMask>,
     /// The stream's schema, and the types of the fields that the bolt reads.
-    pub emits: Type,
+    pub schema: Type,
     pub delivers: Type,
     pub connect: Box<Connect>,
 }
@@ -247,7 +247,7 @@ impl<S: Schema, Select: Projection<S>, G: Grouping<Select::To>> Grouped<S, Selec
             inlet: B::INDEX,
             grouping,
             key_part,
-            emits: Type::of::<S>(),
+            schema: Type::of::<S>(),
             delivers: Type::of_fields::<B::In>(),
             connect,
         });

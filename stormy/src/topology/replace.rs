@@ -51,7 +51,7 @@ impl<'build, 'run: 'build> Topology<'build, 'run> {
             .retain(|link| link.from != at || link.stream == 0);
         for link in &graph.links {
             let (verb, old, new) = match reads {
-                _ if link.from == at => ("emits", link.emits, Type::of::<C::Out>()),
+                _ if link.from == at => ("emits", link.schema, Type::of::<C::Out>()),
                 _ if link.to == at && link.inlet > 0 => return refuse("it is a join".into()),
                 Some(reads) if link.to == at => ("reads", link.delivers, reads),
                 _ => continue,
