@@ -12,7 +12,8 @@ pub(super) fn generate(role: Role, item: &DeriveInput, error: &Error) -> TokenSt
     let (name, visibility, error) = (&item.ident, &item.vis, error.to_compile_error());
     let (parameters, arguments, bounds) = item.generics.split_for_impl();
     let faulty = format_ident!("__{name}Faulty");
-    let structs = ["Input", "Output"].map(|suffix| format_ident!("{name}{suffix}"));
+    let structs =
+        ["Input", "Output", "Left", "Right"].map(|suffix| format_ident!("{name}{suffix}"));
     let declared = match role {
         Role::Spout => {
             quote!(impl #parameters ::stormy::DeclaredSpout for #name #arguments #bounds {})
@@ -35,7 +36,21 @@ pub(super) fn generate(role: Role, item: &DeriveInput, error: &Error) -> TokenSt
                 type Key = #faulty;
             }
 
-            impl #parameters ::stormy::__private::Stamped<#faulty> for #name #arguments #bounds {}
+            impl #parameters ::stormy::__private::Stamped<#faulty> for #name #arguments #bounds {
+                const EVENT_TIME: bool = false;
+
+                fn time_of(_: &::stormy::Row<'_, #faulty>) -> i64 {
+                    0
+                }
+
+                fn late(_: &mut Self::Streams) -> &mut ::stormy::Stream<#faulty> {
+                    ::core::unreachable!()
+                }
+
+                fn lacks_key(_: &::stormy::Row<'_, #faulty>) -> bool {
+                    false
+                }
+            }
 
             impl #parameters ::stormy::DeclaredJoin for #name #arguments #bounds {
                 type Left = #faulty;

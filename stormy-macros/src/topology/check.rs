@@ -34,7 +34,6 @@ pub(super) fn order(topology: &Topology) -> syn::Result<Vec<&Component>> {
             format!("bolt `{name}` has no input: no edge leads to it"),
         ));
     }
-    edges.iter().try_for_each(|edge| check_sides(edge, edges))?;
     let mut ordered = Vec::new();
     components
         .iter()
@@ -89,6 +88,17 @@ fn check_edge(edge: &Edge, earlier: &[Edge], topology: &Topology) -> syn::Result
             format!("`{to}` is a spout, so no edge can lead to it"),
         ));
     }
+    if let Some(side) = side
+        .as_ref()
+        .filter(|&side| side != "left" && side != "right")
+    {
+        return Err(Error::new(
+            side.span(),
+            format!(
+                "`{to}.{side}` names a stream, but no edge leaves it; a join's sides are `left` and `right`"
+            ),
+        ));
+    }
     names::check_unique("field", select.iter().flatten().map(|pick| &pick.field))?;
     names::check_unique("field", select.iter().flatten().map(|pick| &pick.name))?;
     names::check_unique("field", grouping.fields())?;
@@ -118,21 +128,6 @@ fn check_edge(edge: &Edge, earlier: &[Edge], topology: &Topology) -> syn::Result
             format!("this edge closes a cycle: `{cycle} -> {to}`"),
         )),
         None => Ok(()),
-    }
-}
-
-/// An edge that names no side is left to the compiler, which knows whether its bolt is a join.
-fn check_sides(edge: &Edge, edges: &[Edge]) -> syn::Result<()> {
-    let mut siblings = edges.iter().filter(|other| other.to == edge.to);
-    match &edge.side {
-        Some(side) if siblings.all(|other| other.side == edge.side) => {
-            let (join, other) = (&edge.to, if side == "left" { "right" } else { "left" });
-            Err(Error::new(
-                side.span(),
-                format!("`{join}.{side}` has an edge, but none leads to `{join}.{other}`"),
-            ))
-        }
-        _ => Ok(()),
     }
 }
 

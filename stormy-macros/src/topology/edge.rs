@@ -18,6 +18,7 @@ pub(super) type Selections = BTreeMap<String, Schema>;
 
 /// Generates all the edges into one bolt.
 pub(super) fn generate(inputs: &[&Edge], selections: &mut Selections) -> TokenStream {
+    let join = Ident::new("join", Span::mixed_site());
     // Only one edge is blamed: the first that scatters keys, or else the first that differs.
     let scatters = inputs.iter().position(|edge| route(edge).is_none());
     let differs = inputs
@@ -36,11 +37,32 @@ pub(super) fn generate(inputs: &[&Edge], selections: &mut Selections) -> TokenSt
         let side = edge.side.iter();
         let label = edge.grouping.to_string();
         quote_spanned!(span=> {
-            #(let #node = ::stormy::__private::join(&#node).pass().#side();)*
+            #(let #node = #join.#side();)*
             #source #mode_check #select #field_check.suits_input(&#node).pass() #key_check #grouping.feed(&#node, #label, &mut #graph);
         })
     });
-    edges.collect()
+    let is_join = is_join(inputs).into_iter();
+    quote!(#(let #join = #is_join;)* #(#edges)*)
+}
+
+/// If an edge ends at a side, checks once that the bolt is a join and that the other side has an edge too.
+fn is_join(inputs: &[&Edge]) -> Option<TokenStream> {
+    let (to, side) = inputs
+        .iter()
+        .find_map(|edge| Some((&edge.to, edge.side.as_ref()?)))?;
+    // An edge that names no side may be meant for the other one, and gets its own error.
+    let is_lopsided = inputs.iter().all(|edge| edge.side.as_ref() == Some(side));
+    let both_sides = is_lopsided.then(|| {
+        let (span, other) = (
+            at(side.span()),
+            if side == "left" { "right" } else { "left" },
+        );
+        let message = format!("`{to}.{side}` has an edge, but none leads to `{to}.{other}`");
+        let check = expect(&quote!(()), &message, "a join needs both sides", span);
+        quote_spanned!(span=> .has_both_sides(#check).pass())
+    });
+    let node = node_local(to);
+    Some(quote_spanned!(at(to.span())=> ::stormy::__private::join(&#node).pass() #both_sides))
 }
 
 /// Equal for edges that send every key to the same task, and for those that keep no key together.

@@ -133,35 +133,21 @@ fn chain(input: ParseStream, Topology { components, edges }: &mut Topology) -> s
             ));
         }
         input.parse::<Token![->]>()?;
-        let mut targets = ends(input)?;
-        // Anywhere but at the end of a chain, these are streams like any other.
+        let targets = ends(input)?;
         let is_last = !input.peek(Token![->]);
-        let is_side = |name: &mut Ident| is_last && (name == "left" || name == "right");
-        let sides: Vec<_> = targets
-            .iter_mut()
-            .map(|target| target.stream.take_if(is_side))
-            .collect();
         for from in &sources {
-            let edge = |(to, side): (&Source, &Option<Ident>)| Edge {
-                side: side.clone(),
+            let edge = |to: &Source| Edge {
+                // Anywhere but at the end of a chain, it is the stream that the next edge leaves.
+                side: to.stream.clone().filter(|_| is_last),
                 from: from.clone(),
                 select: select.clone(),
                 grouping: grouping.clone(),
                 to: to.component.clone(),
             };
-            edges.extend(targets.iter().zip(&sides).map(edge));
+            edges.extend(targets.iter().map(edge));
         }
         if is_last {
-            return match targets
-                .iter()
-                .find_map(|target| Some((target.stream.as_ref()?, target)))
-            {
-                Some((stream, target)) => Err(Error::new(
-                    stream.span(),
-                    format!("`{target}` names a stream, but no edge leaves it"),
-                )),
-                None => Ok(()),
-            };
+            return Ok(());
         }
         sources = targets;
     }

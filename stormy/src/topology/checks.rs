@@ -100,6 +100,12 @@ pub fn join<C: DeclaredJoin>(node: &Node<C>) -> Checked<&Node<C>, IsJoin<C>> {
     Checked(node, PhantomData)
 }
 
+impl<J> Node<J> {
+    pub fn has_both_sides<R>(&self, _: impl FnOnce(PhantomData<J>) -> R) -> Checked<&Self, R> {
+        Checked(self, PhantomData)
+    }
+}
+
 pub struct Reads<B, S>(B, S);
 
 impl<B: Inlet<Read: Projection<S>>, S: Schema> Holds for Reads<B, S> {}

@@ -33,3 +33,17 @@ impl Bolt for Echo {
         Ok(())
     }
 }
+
+/// A join.
+#[bolt(left(word: str), right(word: str), key(word), window)]
+pub struct Meet;
+
+impl JoinBolt for Meet {
+    fn join(&self) -> Join {
+        Join::window(std::time::Duration::from_secs(1))
+    }
+
+    fn pair(&mut self, _: &Left<Self>, _: &Right<Self>, _: &mut Output<Self>) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,22 @@
+use stormy::prelude::*;
+use stormy_test_components::stubs::Words;
+
+#[bolt(input(word: str), checkpoint)]
+struct Log;
+
+impl Bolt for Log {
+    fn execute(&mut self, _: Input<Self>, _: &mut Output<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    topology! {
+        spout words = Words;
+        bolt log = Log;
+
+        words -> shuffle -> log;
+    }
+    .run()?;
+    Ok(())
+}

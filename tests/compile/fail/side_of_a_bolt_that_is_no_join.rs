@@ -1,0 +1,13 @@
+use stormy::prelude::*;
+use stormy_test_components::stubs::{Count, Words};
+
+fn main() -> Result<()> {
+    topology! {
+        spout words = Words;
+        bolt count[2] = Count;
+
+        words -> fields(word) -> count.left;
+    }
+    .run()?;
+    Ok(())
+}
