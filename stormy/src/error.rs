@@ -112,7 +112,7 @@ pub struct Failure {
 }
 
 /// The ways in which a tracked message fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum FailureKind {
     /// A bolt failed one of its tuples.

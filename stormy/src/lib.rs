@@ -43,6 +43,8 @@ mod memory;
 pub mod metrics;
 #[cfg(all(test, stormy_loom))]
 mod models;
+#[cfg(feature = "remote")]
+pub mod remote;
 mod run;
 mod state;
 mod sync;

@@ -15,3 +15,4 @@ pub use crate::tuple::hash::{
 pub use crate::tuple::inspect::{Probe, ShowDebug, ShowOpaque, WeighOpaque, WeighSerialized};
 pub use crate::tuple::matching::{Has, Lend, Projection, Whole};
 pub use crate::tuple::schema::{Slots, copy_row, debug_row, describe};
+pub use crate::tuple::wire::{Codecs, Crosses, StaysHere, ValueProbe};

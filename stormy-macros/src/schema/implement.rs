@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::field::{Field, Kind};
+use super::vet::is_known;
 use super::{Schema, nested};
 use crate::names;
 
@@ -29,6 +30,7 @@ fields.iter().zip(&types).map(|(field, ty)| quote!(<::stormy::Ref<'row, #ty> as 
             .collect();
         let pattern = nested(locals.iter().map(|local| quote!(#local)));
         let weights = self.fields.iter().filter_map(weight);
+        let register = register(&self.fields);
         let lookups = self
             .fields
             .iter()
@@ -77,6 +79,8 @@ fields.iter().zip(&types).map(|(field, ty)| quote!(<::stormy::Ref<'row, #ty> as 
                     0 #(+ #weights)*
                 }
 
+                #register
+
                 fn inspect(row: &Self::Row<'_>, each: &mut dyn ::core::ops::FnMut(&dyn ::core::fmt::Debug)) {
                     use ::stormy::__private::{ShowDebug as _, ShowOpaque as _};
                     #(each((&::stormy::__private::Probe(&row.#fields)).shown());)*
@@ -117,4 +121,18 @@ fn weight(field: &Field) -> Option<TokenStream> {
         Kind::Generic(ty) => Some(quote!(<#ty as ::stormy::Field>::weight(&row.#name))),
         Kind::Text(_) | Kind::OptionalText(_) => None,
     }
+}
+
+fn register(fields: &[Field]) -> Option<TokenStream> {
+    // A `&'static str` would be chosen for a codec, and only then fail to compile.
+    let is_own = |field: &&Field| {
+        matches!(&field.kind, Kind::Value(ty) if !is_known(ty)) && !field.type_name().contains('&')
+    };
+    let types: Vec<_> = fields.iter().filter(is_own).map(Field::ty).collect();
+    (!types.is_empty()).then(|| quote! {
+        fn register(codecs: &mut ::stormy::__private::Codecs) {
+            use ::stormy::__private::{Crosses as _, StaysHere as _};
+            #((&::stormy::__private::ValueProbe::<#types>(::core::marker::PhantomData)).register(codecs);)*
+        }
+    })
 }

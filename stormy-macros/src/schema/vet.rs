@@ -17,6 +17,10 @@ const KNOWN: &[&str] = &[
     "u64", "u128", "usize", "String",
 ];
 
+pub fn is_known(ty: &syn::Type) -> bool {
+    as_ident(ty).is_some_and(|name| KNOWN.iter().any(|known| name == known))
+}
+
 /// Defines an alias for each type, which is faulty unless that type is a `Field`, and has the fields use it.
 pub fn vet<'a>(
     owner: &Ident,
@@ -28,7 +32,7 @@ pub fn vet<'a>(
         let Kind::Value(ty) = &field.kind else {
             continue;
         };
-        if as_ident(ty).is_some_and(|name| KNOWN.iter().any(|known| name == known))
+        if is_known(ty)
             || generics::names(outer)
                 .iter()
                 .any(|name| generics::mentions(field.ty(), name))

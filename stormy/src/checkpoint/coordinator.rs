@@ -133,10 +133,7 @@ impl Coordinator {
         let is_small = self.chain.is_some_and(|(keys, _)| keys < FEW_KEYS);
         self.board.request(is_small || self.needs_rewriting());
         (self.asked, self.warned) = (Some(now), false);
-        let tasks = self.run.roster().tasks.iter();
-        tasks
-            .filter(|task| task.place.is_spout)
-            .for_each(|task| task.work.ring());
+        self.run.wake_spouts();
     }
 
     fn complete(&mut self, asked: Instant, all_ended: bool) -> Result<()> {

@@ -49,6 +49,10 @@ impl Store for LocalDirectory {
         Ok(())
     }
 
+    fn is_shared(&self) -> bool {
+        self.path.is_absolute()
+    }
+
     fn list(&mut self) -> Result<Vec<String>> {
         let names = fs::read_dir(&self.path)?;
         names

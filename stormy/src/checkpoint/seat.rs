@@ -193,6 +193,12 @@ impl Seat {
         }
     }
 
+    /// Whether word that its last part is stored has yet to come. From another process, the next barrier
+    /// can overtake that.
+    pub fn awaits_word(&self) -> bool {
+        self.uncommitted && !self.is_stored()
+    }
+
     pub fn commit(&mut self, own: AnyParticipant<'_>) -> Result<()> {
         self.uncommitted = false;
         own.map_or(Ok(()), |mut own| own.commit(self.stored()))
@@ -247,6 +253,7 @@ impl Seat {
             is_last: barrier.is_none(),
         });
         self.context.run.coordinator.ring();
+        self.context.run.envoy.ring();
         Ok(())
     }
 }

@@ -16,6 +16,11 @@ pub trait Store: Display + Send {
     /// dies, and fails if another run has it. A store that retries gives up once `control` is aborted.
     fn open(&mut self, control: &Control) -> Result<()>;
 
+    /// Whether a process on another machine could find the same files, as a cluster needs.
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     /// The names of the files, in any order. Names that the runtime did not give are ignored.
     fn list(&mut self) -> Result<Vec<String>>;
 

@@ -79,6 +79,7 @@ fn live(body: impl FnOnce(), Context { run, state }: &Context) {
         run.fail(RunError::at(state.place, None, panic_error(&*panic)));
     }
     state.ended.set(true);
+    run.envoy.ring();
     run.supervisor.ring();
 }
 

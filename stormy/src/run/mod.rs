@@ -10,3 +10,8 @@ pub(crate) mod settings;
 pub(crate) mod shared;
 pub(crate) mod step;
 pub(crate) mod turns;
+
+/// A random number that nothing outside the process can predict.
+pub(crate) fn unguessable() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}

@@ -33,8 +33,12 @@ pub(crate) struct Run {
     pub spouts_with_input: AtomicUsize,
     /// Counts the times that spouts have asked bolts to let go of held tuples.
     pub flush_requests: AtomicU64,
+    /// Those of them that spouts in this process made.
+    pub own_flush_requests: Gauge,
     /// Wakes the coordinator of checkpoints.
     pub coordinator: Doorbell,
+    /// Wakes the thread that talks to other processes, if the run has tasks there.
+    pub envoy: Arc<Doorbell>,
     pub custom_metrics: Registry,
     /// Set after the roster, once the tasks are connected.
     pub edges: OnceLock<Vec<EdgeProbe>>,
@@ -80,6 +84,7 @@ impl Run {
             task.room.ring();
         }
         self.coordinator.ring();
+        self.envoy.ring();
         self.supervisor.ring();
     }
 
@@ -103,6 +108,15 @@ impl Run {
         self.abort();
     }
 
+    pub fn wake_spouts(&self) {
+        let spouts = self
+            .roster()
+            .tasks
+            .iter()
+            .filter(|task| task.place.is_spout);
+        spouts.for_each(|task| task.work.ring());
+    }
+
     pub fn take_error(&self) -> Option<RunError> {
         self.error
             .lock()
@@ -124,7 +138,28 @@ impl Run {
             .unwrap_or_else(PoisonError::into_inner) = Some(report);
     }
 
+    /// Notes whether a spout has nothing more to emit.
+    pub fn set_done(&self, spout: &TaskState, done: bool) {
+        if spout.done.get() == done {
+            return;
+        }
+        spout.done.set(done);
+        self.envoy.ring();
+        if !done {
+            self.spouts_with_input.fetch_add(1, Ordering::SeqCst);
+        } else if self.spouts_with_input.fetch_sub(1, Ordering::SeqCst) == 1 {
+            self.alert();
+        }
+    }
+
     pub fn request_flush(&self) {
+        self.own_flush_requests.add(1);
+        self.envoy.ring();
+        self.flush_here();
+    }
+
+    /// Asks the bolts in this process alone.
+    pub fn flush_here(&self) {
         self.flush_requests.fetch_add(1, Ordering::SeqCst);
         for task in self
             .roster()
@@ -179,7 +214,7 @@ pub(crate) struct TaskState {
     /// Rung when there is something for it to do.
     pub work: Arc<Doorbell>,
     /// Rung when what it waits for in the middle of a call may have come, such as room in a lane.
-    pub room: Doorbell,
+    pub room: Arc<Doorbell>,
     /// Nanoseconds per tuple lately, or zero before the first.
     pub pace: Gauge,
     pub counts: Counts,
@@ -192,6 +227,8 @@ pub(crate) struct TaskState {
     pub held: Gauge,
     /// It has nothing to do and nothing in progress.
     pub idle: Flag,
+    /// It is a spout that has said that it is done.
+    pub done: Flag,
     /// It is a spout that only a bolt letting go of held tuples can help.
     pub starved: Flag,
     /// Its [`Context::waker`](super::context::Context::waker) was woken.
@@ -214,12 +251,13 @@ impl TaskState {
             watermark: AtomicI64::new(i64::MIN),
             keys: Gauge::default(),
             work: Arc::default(),
-            room: Doorbell::default(),
+            room: Arc::default(),
             pace: Gauge::default(),
             counts: Counts::default(),
             meters: Meters::new(Instant::now()),
             held: Gauge::default(),
             idle: Flag::default(),
+            done: Flag::default(),
             starved: Flag::default(),
             woken: Flag::default(),
             muted: Flag::default(),

@@ -10,7 +10,7 @@ const CLOCK_SKEW: i64 = 60_000;
 const LOOKS: u32 = 8;
 
 /// How far event time has come in a stream.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Progress {
     pub watermark: i64,
     /// An idle stream holds no others back.

@@ -9,9 +9,9 @@ pub(crate) mod lower;
 pub(crate) mod outline;
 #[doc(hidden)]
 pub(crate) mod port;
-mod recovery;
+pub(crate) mod recovery;
 mod replace;
-mod survey;
+pub(crate) mod survey;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ use crate::run::shared::Run;
 pub struct Topology<'build, 'run> {
     graph: Graph<'build, 'run>,
     pub(crate) settings: Settings,
-    keeping: Keeping,
+    pub(crate) keeping: Keeping,
     pub(crate) run: Arc<Run>,
 }
 

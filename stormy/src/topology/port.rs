@@ -11,7 +11,7 @@ use crate::component::output::Output;
 use crate::run::context::Context;
 use crate::transport::edge::{LooseEdge, Wired, Wiring};
 use crate::transport::grouping::{All, Custom, Fields, Grouping, One, PartialKey, Shuffle, Tasks};
-use crate::transport::lane::{Backlog, LaneSpec, lane};
+use crate::transport::lane::{LaneSpec, lane};
 use crate::transport::outbox::Outbox;
 use crate::transport::ring::Positions;
 use crate::transport::stream::{Stream, Streams};
@@ -20,7 +20,7 @@ use crate::tuple::matching::{Projection, Whole};
 use crate::tuple::schema::{Row, Schema};
 
 /// An edge with its types erased.
-pub(super) struct Link {
+pub(crate) struct Link {
     pub from: usize,
     pub stream: usize,
     pub stream_name: Option<&'static str>,
@@ -35,10 +35,14 @@ pub(super) struct Link {
     /// The stream's schema, and the types of the fields that the bolt reads.
     pub schema: Type,
     pub delivers: Type,
+    /// Whether a tuple could go to any of the bolt's tasks.
+    pub is_free: bool,
     pub connect: Box<Connect>,
+    #[cfg(feature = "remote")]
+    pub crossing: crate::remote::crossing::Recipe,
 }
 
-type Connect = dyn Fn(&Context, &[Context], LaneCounts) -> Connection;
+type Connect = dyn Fn(&Context, &[Context], LaneSpec) -> Connection;
 
 /// One sending task's end of an edge, and each lane's `Receiver` and positions.
 type Connection = (LooseEdge, Vec<Box<dyn Any + Send>>, Vec<Arc<Positions>>);
@@ -47,7 +51,7 @@ type Connection = (LooseEdge, Vec<Box<dyn Any + Send>>, Vec<Arc<Positions>>);
 type StreamId = (usize, Option<&'static str>);
 
 #[derive(Clone, Copy)]
-pub(super) struct Type {
+pub(crate) struct Type {
     pub id: TypeId,
     pub name: &'static str,
 }
@@ -66,12 +70,6 @@ impl Type {
             ..Self::of::<S>()
         }
     }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct LaneCounts {
-    pub in_run: usize,
-    pub into_task: usize,
 }
 
 /// An edge that has left a stream of the schema `S`.
@@ -249,7 +247,10 @@ impl<S: Schema, Select: Projection<S>, G: Grouping<Select::To>> Grouped<S, Selec
             key_part,
             schema: Type::of::<S>(),
             delivers: Type::of_fields::<B::In>(),
+            is_free: G::IS_FREE,
             connect,
+            #[cfg(feature = "remote")]
+            crossing: crate::remote::crossing::Recipe::of::<S, B::In, B::Routing>(),
         });
     }
 }
@@ -283,17 +284,7 @@ impl Graph<'_, '_> {
 }
 
 fn connector<W: Wiring>(grouping: W::Grouping) -> Box<Connect> {
-    Box::new(move |sender, receivers, LaneCounts { in_run, into_task }| {
-        let has_choice = W::Grouping::IS_FREE && receivers.len() > 1;
-        let spec = LaneSpec {
-            in_run,
-            into_task,
-            backlog: if has_choice {
-                Backlog::SHORT
-            } else {
-                Backlog::LONG
-            },
-        };
+    Box::new(move |sender, receivers, spec| {
         let lanes = receivers.iter().map(|receiver| {
             lane::<<W::To as Schema>::Fields>(&sender.state, &receiver.state, spec)
         });

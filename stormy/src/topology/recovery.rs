@@ -23,12 +23,18 @@ pub(crate) struct Keeping {
     pub migrate: Vec<String>,
 }
 
-pub(super) struct Recovery {
+pub(crate) struct Recovery {
     pub archive: Archive,
-    pub series: u64,
-    pub seed: u64,
+    /// The files of the checkpoint that the run starts from, ending with its own.
+    pub chain: Vec<Checkpoint>,
     pub layouts: Vec<Layout>,
     pub legacies: Vec<Arc<Legacy>>,
+}
+
+impl Recovery {
+    pub fn last(&self) -> &Checkpoint {
+        self.chain.last().expect("a chain ends with its checkpoint")
+    }
 }
 
 pub(super) fn recover(
@@ -65,7 +71,6 @@ pub(super) fn recover(
     let (archive, chain) = opened
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         .map_err(RunError::new)?;
-    let last = chain.last().expect("a chain ends with its checkpoint");
     let fit = Fit {
         keeping: &keeping,
         place: archive.place(),
@@ -82,9 +87,8 @@ pub(super) fn recover(
                 .map_err(|cause| member.refuse(cause))
         });
     Ok(Some(Recovery {
-        series: last.series,
-        seed: last.seed,
         legacies: legacies.collect::<Result<_, _>>()?,
+        chain,
         layouts,
         archive,
     }))
@@ -166,7 +170,7 @@ fn open(
     let Some(Found { chain, damage }) = archive.find()? else {
         // Stored before anything runs, so that whatever a crash leaves behind belongs to a known series.
         let first = Checkpoint {
-            series: std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()),
+            series: crate::run::unguessable(),
             number: archive.next_number(),
             builds_on: Vec::new(),
             seed,

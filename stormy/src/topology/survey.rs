@@ -8,7 +8,7 @@ use crate::executor::task::Profile;
 use crate::run::shared::Duties;
 
 /// A component whose tasks have been built.
-pub(super) struct Member<'run> {
+pub(crate) struct Member<'run> {
     /// That of its first task.
     pub place: Place,
     pub tasks: Vec<Box<dyn Built<'run> + 'run>>,

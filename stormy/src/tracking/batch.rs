@@ -157,3 +157,27 @@ impl Batch {
             .is_none_or(|claims| claims[message as usize].load(Ordering::Acquire) == 0)
     }
 }
+
+/// What a batch that stands in for one in another process tells that one.
+#[cfg(feature = "remote")]
+impl Batch {
+    /// The bits of `mark_counted`, or none if it was never called.
+    pub fn counted(&self) -> Vec<u32> {
+        let words = self.counted.get().into_iter().flatten();
+        words.map(|word| word.load(Ordering::Relaxed)).collect()
+    }
+
+    /// The messages of a drained batch that have a claim, or a failure that has not been `told`.
+    pub fn unsettled(&self, told: &[u32]) -> Vec<u32> {
+        let claims = (0..).zip(self.claims.get().into_iter().flatten());
+        let is_unsettled =
+            |(message, claims): &(u32, &AtomicU32)| match claims.load(Ordering::Acquire) {
+                FAILED => !told.contains(message),
+                count => count > 0,
+            };
+        claims
+            .filter(is_unsettled)
+            .map(|(message, _)| message)
+            .collect()
+    }
+}

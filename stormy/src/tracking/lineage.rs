@@ -26,13 +26,11 @@ impl Lineage {
     pub fn mark_counted(&self, messages: impl Iterator<Item = u32>) {
         match self {
             Self::Flow(batch) => batch.mark_counted(messages),
-            Self::Joint { claims, .. } => claims.iter().for_each(|claim| {
-                claim.each_message(&mut |batch, message| batch.mark_counted([message].into_iter()));
-            }),
+            Self::Joint { claims, .. } => claims.iter().for_each(Claim::mark_counted),
         }
     }
 
-    fn is_watched(&self) -> bool {
+    pub fn is_watched(&self) -> bool {
         match self {
             Self::Flow(batch) => batch.watch.is_some(),
             Self::Joint { watched, .. } => *watched,
@@ -91,6 +89,10 @@ impl Claim {
 
     pub fn fail(&self, cause: &Failure) {
         self.each_message(&mut |batch, message| batch.fail(message, cause));
+    }
+
+    pub fn mark_counted(&self) {
+        self.each_message(&mut |batch, message| batch.mark_counted([message].into_iter()));
     }
 
     /// Whether any of its messages has reached checkpointed state.

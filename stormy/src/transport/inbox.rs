@@ -73,7 +73,7 @@ impl<R> Lane<R> {
 }
 
 /// A receiver, whatever its schema.
-trait Source<R> {
+trait Source<R>: Send {
     fn is_empty(&mut self) -> bool;
 
     /// Reads up to a barrier or the end at most, and returns that signal if it got there.

@@ -7,6 +7,8 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::pages::Pages;
 use super::ring::{self, Consumer, Drain, Positions, Producer};
 use crate::run::doorbell::Doorbell;
@@ -51,6 +53,22 @@ pub(crate) struct LaneSpec {
     pub backlog: Backlog,
 }
 
+impl LaneSpec {
+    /// How many tuples may be queued: what the receiver gets through in the backlog's time. It opens
+    /// gradually as tuples are `taken`, so a task that is slow from its first tuple never gets many.
+    pub fn window(self, receiver: &TaskState, taken: u64) -> u64 {
+        let Self {
+            into_task, backlog, ..
+        } = self;
+        let proven = backlog.at_first.saturating_add(taken.saturating_mul(2));
+        let per_tuple = receiver.pace.get().saturating_mul(into_task as u64);
+        let timely = (backlog.work.as_nanos() as u64)
+            .checked_div(per_tuple)
+            .unwrap_or(u64::MAX);
+        timely.max(backlog.at_least).min(proven)
+    }
+}
+
 pub(crate) enum Mark {
     /// The tuples from here on have this origin.
     Lineage(Option<Visit>),
@@ -58,7 +76,7 @@ pub(crate) enum Mark {
 }
 
 /// What a task tells every task that it feeds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Signal {
     Time(Progress),
     /// The tuples before this belong to a checkpoint, and those after it do not.
@@ -67,7 +85,7 @@ pub(crate) enum Signal {
     End(Closing),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Barrier {
     pub round: u64,
     /// Whether tables are to be written whole, rather than their changes.
@@ -75,7 +93,7 @@ pub(crate) struct Barrier {
 }
 
 /// Why a stream ended. Where streams meet, the last of these that applies to any of them holds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Closing {
     /// Its input was at its end when the run began.
     Exhausted,
@@ -158,7 +176,10 @@ impl<F: Field> Sender<F> {
 
     /// Gets ready for that tuple and up to `stint` in all, unless the lane is full.
     pub fn make_ready(&mut self, bytes: usize, anchor: &Anchor, stint: u64) -> bool {
-        if !self.rows.allow(self.window(), stint) {
+        if !self
+            .rows
+            .allow(self.spec.window(&self.receiver, self.rows.taken()), stint)
+        {
             return false;
         }
         if bytes > self.pages.room() {
@@ -173,20 +194,6 @@ impl<F: Field> Sender<F> {
 
     pub fn positions(&self) -> Arc<Positions> {
         self.rows.positions()
-    }
-
-    /// How many tuples may be queued: what the receiver gets through in the backlog's time. It opens
-    /// gradually, so a task that is slow from its first tuple never gets many.
-    fn window(&self) -> u64 {
-        let LaneSpec {
-            into_task, backlog, ..
-        } = self.spec;
-        let proven = backlog.at_first + 2 * self.rows.taken();
-        let per_tuple = self.receiver.pace.get() * into_task as u64;
-        let timely = (backlog.work.as_nanos() as u64)
-            .checked_div(per_tuple)
-            .unwrap_or(u64::MAX);
-        timely.max(backlog.at_least).min(proven)
     }
 
     /// `weight` is what the tuple's own values hold. The lane must be ready for that plus its text.

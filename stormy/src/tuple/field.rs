@@ -4,6 +4,8 @@ use std::marker::PhantomData;
 
 use super::inspect::opaque_weight;
 use super::text::{INLINE, Text};
+use super::wire::{Codecs, ValueCodec, read_array, read_text, write_text};
+use crate::error::Result;
 
 /// A type that a tuple's field can have: `str`, `[u8]`, an `Option` of either, or any
 /// `Clone + Send + 'static` type.
@@ -68,6 +70,20 @@ pub trait Field: sealed::Sealed + 'static {
         keep: &mut impl FnMut(&'a [u8]) -> &'b [u8],
     ) -> Self::Slot<'b>;
 
+    /// What writes its values for another process, and reads them back.
+    #[doc(hidden)]
+    type Coder: Send;
+
+    /// Gives the name of a type in it that cannot be written.
+    #[doc(hidden)]
+    fn coder(codecs: &Codecs) -> Result<Self::Coder, &'static str>;
+
+    #[doc(hidden)]
+    fn encode(value: &Self::Ref<'_>, coder: &Self::Coder, out: &mut Vec<u8>) -> Result<()>;
+
+    #[doc(hidden)]
+    fn decode<'a>(input: &mut &'a [u8], coder: &Self::Coder) -> Result<Self::Ref<'a>>;
+
     /// Moves the value out of its slot.
     ///
     /// # Safety
@@ -111,6 +127,21 @@ impl<T: Clone + Send + 'static> Field for T {
     type Ref<'a> = T;
     type Owned = T;
     type Slot<'a> = T;
+    type Coder = ValueCodec<T>;
+
+    fn coder(codecs: &Codecs) -> Result<Self::Coder, &'static str> {
+        codecs.get()
+    }
+
+    #[inline(always)]
+    fn encode(value: &Self::Ref<'_>, coder: &Self::Coder, out: &mut Vec<u8>) -> Result<()> {
+        (coder.write)(value, out)
+    }
+
+    #[inline(always)]
+    fn decode<'a>(input: &mut &'a [u8], coder: &Self::Coder) -> Result<Self::Ref<'a>> {
+        (coder.read)(input)
+    }
 
     #[inline(always)]
     fn to_owned(value: T) -> T {
@@ -163,11 +194,27 @@ impl<T: Clone + Send + 'static> Field for T {
 }
 
 macro_rules! text_field {
-    ($text:ty, $owned:ty, |$bytes:ident| $from_bytes:expr) => {
+    ($text:ty, $owned:ty, $check:expr, |$bytes:ident| $from_bytes:expr) => {
         impl Field for $text {
             type Ref<'a> = &'a $text;
             type Owned = $owned;
             type Slot<'a> = Text<'a>;
+            type Coder = ();
+
+            fn coder(_: &Codecs) -> Result<(), &'static str> {
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn encode(value: &&$text, (): &(), out: &mut Vec<u8>) -> Result<()> {
+                write_text(value.as_ref(), out);
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn decode<'a>(input: &mut &'a [u8], (): &()) -> Result<&'a $text> {
+                $check(read_text(input)?).map_err(Into::into)
+            }
 
             #[inline(always)]
             fn to_owned(value: &$text) -> $owned {
@@ -222,8 +269,10 @@ macro_rules! text_field {
     };
 }
 
-text_field!([u8], Vec<u8>, |bytes| bytes);
-text_field!(str, String, |bytes| {
+text_field!([u8], Vec<u8>, Ok::<_, std::convert::Infallible>, |bytes| {
+    bytes
+});
+text_field!(str, String, std::str::from_utf8, |bytes| {
     // SAFETY: the caller promises that these are the bytes of a `str`.
     unsafe { std::str::from_utf8_unchecked(bytes) }
 });
@@ -232,6 +281,26 @@ impl<F: Field + ?Sized> Field for Optional<F> {
     type Ref<'a> = Option<F::Ref<'a>>;
     type Owned = Option<F::Owned>;
     type Slot<'a> = Option<F::Slot<'a>>;
+    type Coder = F::Coder;
+
+    fn coder(codecs: &Codecs) -> Result<Self::Coder, &'static str> {
+        F::coder(codecs)
+    }
+
+    #[inline(always)]
+    fn encode(value: &Self::Ref<'_>, coder: &Self::Coder, out: &mut Vec<u8>) -> Result<()> {
+        out.push(value.is_some().into());
+        value
+            .as_ref()
+            .map_or(Ok(()), |value| F::encode(value, coder, out))
+    }
+
+    #[inline(always)]
+    fn decode<'a>(input: &mut &'a [u8], coder: &Self::Coder) -> Result<Self::Ref<'a>> {
+        (read_array(input)? != [0])
+            .then(|| F::decode(input, coder))
+            .transpose()
+    }
 
     #[inline(always)]
     fn to_owned(value: Self::Ref<'_>) -> Self::Owned {
@@ -288,6 +357,25 @@ impl<Head: Field + ?Sized, Tail: Field> Field for Cons<Head, Tail> {
     type Ref<'a> = (Head::Ref<'a>, Tail::Ref<'a>);
     type Owned = (Head::Owned, Tail::Owned);
     type Slot<'a> = (Head::Slot<'a>, Tail::Slot<'a>);
+    type Coder = (Head::Coder, Tail::Coder);
+
+    fn coder(codecs: &Codecs) -> Result<Self::Coder, &'static str> {
+        Ok((Head::coder(codecs)?, Tail::coder(codecs)?))
+    }
+
+    #[inline(always)]
+    fn encode(value: &Self::Ref<'_>, coder: &Self::Coder, out: &mut Vec<u8>) -> Result<()> {
+        Head::encode(&value.0, &coder.0, out)?;
+        Tail::encode(&value.1, &coder.1, out)
+    }
+
+    #[inline(always)]
+    fn decode<'a>(input: &mut &'a [u8], coder: &Self::Coder) -> Result<Self::Ref<'a>> {
+        Ok((
+            Head::decode(input, &coder.0)?,
+            Tail::decode(input, &coder.1)?,
+        ))
+    }
 
     fn name_types(names: &mut Vec<&'static str>) {
         names.push(std::any::type_name::<Head>());

@@ -11,3 +11,4 @@ pub(crate) mod schema;
 pub(crate) mod serialize;
 pub(crate) mod shape;
 pub(crate) mod text;
+pub(crate) mod wire;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::field::{Field, Ref, Slot};
+use super::wire::Codecs;
 
 /// The names and types of a stream's fields.
 ///
@@ -50,6 +51,10 @@ pub trait Schema: Sized + 'static {
     /// Roughly how much heap the tuple's own values hold, for back-pressure.
     #[doc(hidden)]
     fn weight(row: &Self::Row<'_>) -> usize;
+
+    /// Adds those of its types that are not built in and can cross to another process.
+    #[doc(hidden)]
+    fn register(_: &mut Codecs) {}
 
     #[doc(hidden)]
     fn inspect(row: &Self::Row<'_>, each: &mut dyn FnMut(&dyn fmt::Debug));

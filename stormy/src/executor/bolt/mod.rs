@@ -168,6 +168,9 @@ impl<D: Driver> BoltTask<D> {
 
     /// Takes the next step at a barrier that all lanes have brought.
     fn meet(&mut self, barrier: Barrier, now: Instant) -> Result<Step> {
+        if self.seat.as_ref().is_some_and(Seat::awaits_word) {
+            return Ok(Step::Wait(None));
+        }
         let held = self.worker.clerk.held();
         let waited = match self.phase {
             Phase::AtBarrier { .. } if held == 0 => return self.pass(barrier, now),

@@ -127,14 +127,8 @@ impl<D: Driver> SpoutTask<D> {
     }
 
     fn set_done(&mut self, done: bool) {
-        let with_input = &self.context.run.spouts_with_input;
-        match (std::mem::replace(&mut self.done, done), done) {
-            (false, true) if with_input.fetch_sub(1, Ordering::SeqCst) == 1 => {
-                self.context.run.alert()
-            }
-            (true, false) => _ = with_input.fetch_add(1, Ordering::SeqCst),
-            _ => {}
-        }
+        self.done = done;
+        self.context.run.set_done(&self.context.state, done);
     }
 
     fn set_active(&mut self, active: bool) -> Result<()> {
