@@ -1,6 +1,7 @@
 //! Two spouts pick sentences at random and sleep, and the running count of each word is printed as it
 //! changes. It runs until it is interrupted, or until its output is closed.
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use stormy::prelude::*;
@@ -59,15 +60,15 @@ impl KeyedBolt for Count {
     }
 }
 
-fn main() -> Result<()> {
-    topology! {
-        spout sentences[2] = RandomSentences;
-        bolt normalize[2] = Normalize;
-        bolt count[2] = Count;
-        bolt print = Print::new();
+fn main() -> ExitCode {
+    stormy::cli::main(|command, ()| {
+        command.run(topology! {
+            spout sentences[2] = RandomSentences;
+            bolt normalize[2] = Normalize;
+            bolt count[2] = Count;
+            bolt print = Print::new();
 
-        sentences -> shuffle -> normalize -> fields(word) -> count -> global -> print;
-    }
-    .run()?;
-    Ok(())
+            sentences -> shuffle -> normalize -> fields(word) -> count -> global -> print;
+        })
+    })
 }

@@ -1,5 +1,9 @@
 //! Prints `word<TAB>count` for the words of the given files, most frequent first.
 
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use stormy::cli::{self, clap};
 use stormy::prelude::*;
 
 #[bolt(input(line: str), output(word: str))]
@@ -34,18 +38,24 @@ impl KeyedBolt for Count {
 
 const TEXT: &str = "the rain falls on the sea\nand the wind blows on the rain";
 
-fn main() -> Result<()> {
-    let files: Vec<_> = std::env::args_os().skip(1).collect();
-    let cores = stormy::cores();
-    topology! {
-        spout lines[cores] = if files.is_empty() { Lines::text(TEXT) } else { Lines::new(&files) };
-        bolt split[cores] = Split;
-        bolt count[cores] = Count;
-        bolt sort = Sort::by(|it: &CountOutput, key| key.descending(it.count).ascending(it.word));
-        bolt print = Print::new();
+/// Counts words.
+#[derive(clap::Args)]
+struct Flags {
+    /// The text, where `-` is standard input [default: two built-in lines]
+    files: Vec<PathBuf>,
+}
 
-        lines -> shuffle -> split -> fields(word) -> count -> global -> sort -> global -> print;
-    }
-    .run()?;
-    Ok(())
+fn main() -> ExitCode {
+    let cores = stormy::cores();
+    cli::main(|command, Flags { files }| {
+        command.run(topology! {
+            spout lines[cores] = if files.is_empty() { Lines::text(TEXT) } else { Lines::new(&files) };
+            bolt split[cores] = Split;
+            bolt count[cores] = Count;
+            bolt sort = Sort::by(|it: &CountOutput, key| key.descending(it.count).ascending(it.word));
+            bolt print = Print::new();
+
+            lines -> shuffle -> split -> fields(word) -> count -> global -> sort -> global -> print;
+        })
+    })
 }

@@ -36,7 +36,11 @@ extern crate self as stormy;
 pub mod __private;
 pub mod builtin;
 pub mod checkpoint;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod component;
+#[cfg(feature = "dashboard")]
+pub mod dashboard;
 mod error;
 mod executor;
 mod memory;
@@ -47,6 +51,7 @@ mod models;
 pub mod remote;
 mod run;
 mod state;
+mod status_line;
 mod sync;
 pub mod testing;
 mod time;

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use stormy::prelude::*;
-use stormy_connector_examples::launch;
-use stormy_kafka::{Kafka, Record, Scheme};
+use stormy_connector_examples::Flags;
+use stormy_kafka::{Record, Scheme};
 
 #[derive(Schema)]
 struct Message<'a> {
@@ -41,27 +41,27 @@ impl Bolt for Echo {
 }
 
 fn main() -> ExitCode {
-    launch(|flags| {
-        let kafka = flags.kafka(Kafka::connect)?;
+    stormy::cli::main(|command, flags: Flags| {
+        let kafka = flags.kafka(&command)?;
         let topic = flags.topic("echo");
         let group = flags.group("kafka_echo", topic);
 
-        topology! {
+        let greet = topology! {
             spout greeting = Iter::new(["hello, stormy"]);
             bolt write = kafka.sink(topic);
 
             greeting -> select(item as value) -> shuffle -> write;
+        };
+        if !command.is_dry_run() {
+            greet.run()?;
         }
-        .run()?;
 
-        topology! {
+        let echo = topology! {
             spout messages = kafka.subscribe(&group, [topic]).until_end().scheme(Messages);
             bolt echo = Echo::default();
 
             messages -> shuffle -> echo;
-        }
-        .max_pending(1)
-        .run()?;
-        Ok(())
+        };
+        command.run(echo.max_pending(1))
     })
 }

@@ -3,9 +3,8 @@
 use std::process::ExitCode;
 
 use stormy::prelude::*;
-use stormy_connector_examples::{launch, on_signal};
-use stormy_kafka::{Kafka, Resume};
-use stormy_redis::Redis;
+use stormy_connector_examples::Flags;
+use stormy_kafka::Resume;
 
 #[bolt(input(line: str), output(word: str))]
 struct Split;
@@ -49,13 +48,13 @@ impl Bolt for Skipped {
 }
 
 fn main() -> ExitCode {
-    launch(|flags| {
-        let kafka = flags.kafka(Kafka::connect)?;
-        let redis = flags.redis(|url| Redis::new(url)?.checked())?;
+    stormy::cli::main(|command, flags: Flags| {
+        let kafka = flags.kafka(&command)?;
+        let redis = flags.redis(&command)?;
         let topic = flags.topic("lines");
         let group = flags.group("kafka_word_count", topic);
 
-        let topology = topology! {
+        command.run(topology! {
             // The counts are in memory, so each run rebuilds them from the topic.
             spout lines = kafka.subscribe(&group, [topic]).resume(Resume::Replay).text();
             bolt split = Split;
@@ -66,10 +65,6 @@ fn main() -> ExitCode {
             lines -> select(value as line) -> shuffle -> split -> fields(word) -> count;
             count -> select(word as key, count as value) -> fields(key) -> store;
             lines.dead_letters -> shuffle -> skipped;
-        };
-        let control = topology.control();
-        on_signal(move || control.stop())?;
-        topology.run()?;
-        Ok(())
+        })
     })
 }

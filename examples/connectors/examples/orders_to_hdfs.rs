@@ -10,9 +10,8 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use stormy::prelude::*;
-use stormy_connector_examples::{launch, on_signal};
-use stormy_hdfs::{Delimited, Directory, HdfsSink};
-use stormy_kafka::Kafka;
+use stormy_connector_examples::Flags;
+use stormy_hdfs::{Delimited, HdfsSink};
 
 #[derive(Schema)]
 struct Order<'a> {
@@ -136,16 +135,13 @@ impl Bolt for Log {
 }
 
 fn main() -> ExitCode {
-    launch(|flags| {
-        let kafka = flags.kafka(Kafka::connect)?;
-        let out = flags.out(|url| {
-            let out = Directory::new(url);
-            out.check().map(|()| out)
-        })?;
+    stormy::cli::main(|command, flags: Flags| {
+        let kafka = flags.kafka(&command)?;
+        let out = flags.out(&command)?;
         let topic = flags.topic("orders");
         let group = flags.group("orders_to_hdfs", topic);
 
-        let topology = topology! {
+        command.run(topology! {
             spout orders[3] = kafka.subscribe(&group, [topic]).text();
             bolt check[3] = Check;
             bolt count = Count(0);
@@ -160,10 +156,6 @@ fn main() -> ExitCode {
 
             orders -> fields(partition) -> check -> shuffle -> count -> shuffle -> store;
             [orders.dead_letters, check.malformed] -> shuffle -> log;
-        };
-        let control = topology.control();
-        on_signal(move || control.stop())?;
-        topology.run()?;
-        Ok(())
+        })
     })
 }

@@ -4,9 +4,9 @@
 use std::process::ExitCode;
 
 use stormy::prelude::*;
-use stormy_connector_examples::launch;
+use stormy_connector_examples::Flags;
+use stormy_redis::Connection;
 use stormy_redis::redis::Commands;
-use stormy_redis::{Connection, Redis};
 
 const HASH: &str = "wordCount";
 const WORDS: [&str; 4] = ["rain", "wind", "water", "thunder"];
@@ -51,30 +51,23 @@ impl Bolt for Missing {
 }
 
 fn main() -> ExitCode {
-    launch(|flags| {
-        let redis = flags.redis(|url| Redis::new(url)?.checked())?;
-        topology! {
+    stormy::cli::main(|command, flags: Flags| {
+        let redis = flags.redis(&command)?;
+        command.run(topology! {
             spout words = Iter::new(WORDS);
             bolt lookup[2] = redis.hash(HASH).lookup::<_, u64>();
             bolt found = Found("lookup bolt");
             bolt missing = Missing("lookup bolt");
+            bolt own_lookup[2] = OwnLookup(redis.connect()?);
+            bolt own_found = Found("own bolt");
+            bolt own_missing = Missing("own bolt");
 
             words -> select(item as key) -> shuffle -> lookup;
             lookup -> select(key as word, value as count) -> global -> found;
             lookup.missing -> select(key as word) -> global -> missing;
-        }
-        .run()?;
 
-        topology! {
-            spout words = Iter::new(WORDS);
-            bolt lookup[2] = OwnLookup(redis.connect()?);
-            bolt found = Found("own bolt");
-            bolt missing = Missing("own bolt");
-
-            words -> select(item as word) -> shuffle -> lookup -> global -> found;
-            lookup.missing -> global -> missing;
-        }
-        .run()?;
-        Ok(())
+            words -> select(item as word) -> shuffle -> own_lookup -> global -> own_found;
+            own_lookup.missing -> global -> own_missing;
+        })
     })
 }

@@ -5,8 +5,7 @@
 use std::process::ExitCode;
 
 use stormy::prelude::*;
-use stormy_connector_examples::launch;
-use stormy_redis::Redis;
+use stormy_connector_examples::Flags;
 
 const SENTENCES: [&str; 3] = [
     "rain on rain",
@@ -27,17 +26,16 @@ impl Bolt for Split {
 }
 
 fn main() -> ExitCode {
-    launch(|flags| {
-        let redis = flags.redis(|url| Redis::new(url)?.checked())?;
-        topology! {
+    stormy::cli::main(|command, flags: Flags| {
+        let redis = flags.redis(&command)?;
+        command.run(topology! {
             spout sentences = Iter::new(SENTENCES);
             bolt split[2] = Split;
             bolt store[2] = redis.strings().store();
 
             sentences -> select(item as sentence) -> shuffle -> split;
             split -> select(word as key, seen as value) -> fields(key) -> store;
-        }
-        .run()?;
+        })?;
         println!(
             "stored the words of {} sentences in Redis at {redis}",
             SENTENCES.len()

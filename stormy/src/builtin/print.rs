@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::Serialize;
 
 use crate::prelude::*;
-use crate::{Control, FieldVisitor, SerializeSchema, write_plain};
+use crate::{Control, FieldVisitor, SerializeSchema, status_line, write_plain};
 
 const BUFFER: usize = 64 << 10;
 
@@ -33,6 +33,7 @@ impl<S: Schema> Print<S> {
     }
 
     fn write(&mut self) -> Result<()> {
+        status_line::erase_before_stdout();
         let mut stdout = io::stdout().lock();
         let written = stdout.write_all(&self.lines).and_then(|()| stdout.flush());
         self.lines.clear();

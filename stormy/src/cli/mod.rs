@@ -1,0 +1,155 @@
+//! Makes a topology a command, with settings, signals, logs, progress and exit codes.
+//!
+//! This needs the feature `cli`, and `--ui` needs `dashboard`.
+//!
+//! ```
+//! use stormy::cli::{self, clap};
+//! use stormy::prelude::*;
+//!
+//! /// Prints the lines of some files.
+//! #[derive(clap::Args)]
+//! struct Flags {
+//!     files: Vec<std::path::PathBuf>,
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     cli::main(|command, Flags { files }| {
+//!         command.run(topology! {
+//!             spout lines = Lines::new(&files);
+//!             bolt print = Print::new();
+//!
+//!             lines -> shuffle -> print;
+//!         })
+//!     })
+//! }
+//! ```
+
+mod extension;
+mod progress;
+mod runner;
+mod settings;
+mod sources;
+
+use std::fmt;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+pub use clap;
+use clap::{Args, FromArgMatches, Subcommand};
+use tracing_subscriber::prelude::*;
+
+pub use self::extension::{Action, Extension};
+use self::extension::{Builtin, Unextended};
+pub use self::runner::Runner;
+use self::settings::Settings;
+use crate::error::{Result, WithSources};
+use crate::{Report, Topology, status_line};
+
+/// Parses the command line, and calls `program` with its own flags, which are `()` if it has none.
+///
+/// The result is 0 if the run finished or drained, 1 if `program` returned an error, and 2 if a setting
+/// was refused. Where a flag of the program's has the name of one of stormy's, the program's wins.
+pub fn main<Flags: Args, T>(program: impl FnOnce(Command, Flags) -> Result<T>) -> ExitCode {
+    main_with::<Unextended, _, _>(program)
+}
+
+/// Like [`main`], with further subcommands.
+pub fn main_with<E: Extension, Flags: Args, T>(
+    program: impl FnOnce(Command, Flags) -> Result<T>,
+) -> ExitCode {
+    let outcome = parse::<E, Flags>().and_then(|(command, flags)| match command.action {
+        Action::Done => Ok(()),
+        _ => program(command, flags).map(drop),
+    });
+    match outcome {
+        Err(error) if !error.is::<NotRun>() => {
+            _ = writeln!(io::stderr(), "error: {}", WithSources(&*error));
+            ExitCode::from(if error.is::<Refused>() { 2 } else { 1 })
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// What the command line asked for. See [`main`].
+pub struct Command {
+    settings: Settings,
+    action: Action,
+}
+
+impl Command {
+    /// Whether the topology will only be looked at, as by `graph`. The program should then leave out
+    /// whatever contacts a server or writes a file.
+    pub fn is_dry_run(&self) -> bool {
+        !matches!(self.action, Action::Run(_))
+    }
+
+    /// Applies the settings, over those made in code, and runs the topology to its end.
+    ///
+    /// A [dry run](Self::is_dry_run) has no report. It returns an error that [`main`] takes for success,
+    /// so that `?` skips the rest of the program.
+    pub fn run(self, topology: Topology<'_, '_>) -> Result<Report> {
+        let topology = self.settings.apply(topology).map_err(Refused)?;
+        match self.action {
+            Action::Run(run) => run(topology, Runner::new(&self.settings)),
+            Action::Inspect(inspect) => inspect(topology).and(Err(NotRun.into())),
+            Action::Done => Err(NotRun.into()),
+        }
+    }
+}
+
+fn parse<E: Extension, Flags: Args>() -> Result<(Command, Flags)> {
+    let own = Flags::augment_args(clap::Command::new("topology"));
+    let (about, long_about) = (own.get_about().cloned(), own.get_long_about().cloned());
+    let parser = E::augment_subcommands(Builtin::augment_subcommands(sources::add_flags(own)))
+        .about(about.unwrap_or_else(|| "Runs a topology.".into()))
+        .long_about(clap::builder::Resettable::from(long_about))
+        .subcommand_precedence_over_arg(true);
+    let matches = parser.get_matches();
+    let refuse = |error: clap::Error| Refused(sources::cause_of(&error));
+    let flags = Flags::from_arg_matches(&matches).map_err(refuse)?;
+    let settings = sources::gather(&matches).map_err(Refused)?;
+    log_to_stderr(&settings);
+    let action = match matches.subcommand_name() {
+        None => Action::run(|topology, runner| runner.run(topology)),
+        Some(name) if Builtin::has_subcommand(name) => {
+            (Builtin::from_arg_matches(&matches).map_err(refuse)?).action()?
+        }
+        Some(_) => E::from_arg_matches(&matches).map_err(refuse)?.action()?,
+    };
+    Ok((Command { settings, action }, flags))
+}
+
+fn log_to_stderr(settings: &Settings) {
+    let stderr = || {
+        status_line::erase();
+        io::stderr()
+    };
+    let lines = tracing_subscriber::fmt::layer().with_writer(stderr);
+    let has_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let lines = lines.with_ansi(has_colour).log_internal_errors(false);
+    // This fails if the program has a subscriber of its own, which then stands.
+    _ = (tracing_subscriber::registry().with(lines.with_filter(settings.log_filter()))).try_init();
+}
+
+/// A setting that makes no sense.
+#[derive(Debug)]
+struct Refused(String);
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refused {}
+
+#[derive(Debug)]
+struct NotRun;
+
+impl fmt::Display for NotRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the topology was not run, since this is a dry run")
+    }
+}
+
+impl std::error::Error for NotRun {}
