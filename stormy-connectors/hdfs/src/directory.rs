@@ -92,6 +92,14 @@ impl Directory {
         }
     }
 
+    /// Another directory, reached with the same settings. `url` is as `Display` writes one.
+    pub(crate) fn with_url(&self, url: &str) -> Self {
+        Self {
+            location: Location::parse(&url.replace('%', "%25")),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn location(&self) -> Result<&Location> {
         Ok(self.location.as_ref().map_err(String::as_str)?)
     }

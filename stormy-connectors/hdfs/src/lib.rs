@@ -18,6 +18,7 @@
 //! # Ok::<(), stormy::Error>(())
 //! ```
 
+mod checkpoints;
 mod directory;
 mod format;
 mod outage;
@@ -26,6 +27,7 @@ mod spout;
 mod store;
 mod task;
 
+pub use crate::checkpoints::HdfsStore;
 pub use crate::directory::Directory;
 pub use crate::format::{Delimited, Format, JsonLines};
 pub use crate::sink::{HdfsSink, Partition, Published};

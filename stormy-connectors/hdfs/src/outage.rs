@@ -32,8 +32,12 @@ impl Outage {
 
     /// One that is not ridden out once the run is aborted.
     pub fn in_run(directory: &Directory, context: &Context) -> Self {
+        Self::under(directory, context.control())
+    }
+
+    pub fn under(directory: &Directory, run: Control) -> Self {
         Self {
-            run: Some(context.control()),
+            run: Some(run),
             ..Self::new(directory)
         }
     }

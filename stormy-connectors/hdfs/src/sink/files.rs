@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use stormy::Result;
 
 use super::open_file::OpenFile;
-use super::publisher::{Job, PublisherThread};
+use super::publisher::PublisherThread;
+use super::staging::{Stage, Unpublished};
 use super::syncer::Site;
+use crate::Directory;
 
 /// Bounds memory whatever the size of a record. Also the longest record.
 const UNSYNCED_BYTES_LIMIT: usize = 16 << 20;
@@ -43,7 +45,7 @@ impl Policy {
     }
 }
 
-/// `R` is the receipt that comes with each record, to be acked once the record is durable.
+/// `R` is the receipt that may come with a record, to be acked once the record is durable.
 pub(super) struct Files<R> {
     site: Arc<Site>,
     publisher: PublisherThread,
@@ -51,6 +53,9 @@ pub(super) struct Files<R> {
     ack: fn(R),
     by_partition: BTreeMap<String, OpenFile<R>>,
     records: u64,
+    /// How many of those the last snapshot has, and how many the last stored one.
+    listed: u64,
+    committed: u64,
     /// The records whose sync has not started.
     unsynced: Option<Unsynced>,
 }
@@ -70,6 +75,8 @@ impl<R> Files<R> {
             ack,
             by_partition: BTreeMap::new(),
             records: 0,
+            listed: 0,
+            committed: 0,
             unsynced: None,
         }
     }
@@ -90,7 +97,7 @@ impl<R> Files<R> {
         &mut self,
         partition: &str,
         record: &[u8],
-        receipt: impl FnOnce() -> R,
+        receipt: impl FnOnce() -> Option<R>,
     ) -> Result<()> {
         self.records += 1;
         let now = self.records;
@@ -179,7 +186,7 @@ impl<R> Files<R> {
         self.by_partition
             .extract_if(.., |name, file| due(name, file))
             .filter_map(|(_, file)| file.finish())
-            .for_each(|file| self.site.hand_over(Job::Close(file)));
+            .for_each(|file| self.site.retire(file));
     }
 
     /// Applies the time limits, and reports a failure to publish.
@@ -200,10 +207,27 @@ impl<R> Files<R> {
         self.publisher.check()
     }
 
-    /// Publishes every file, and waits for that and for the actions.
+    pub fn snapshot(&mut self, directory: &Directory) -> Result<Unpublished> {
+        self.sync()?;
+        self.listed = self.records;
+        let staging = self.site.staging.as_ref();
+        Ok(staging.expect("`restore` has run").snapshot(directory))
+    }
+
+    pub fn commit(&mut self) {
+        self.committed = self.listed;
+        self.site.commit(Stage::Listed);
+    }
+
+    /// Publishes every file, and waits for that and for the actions. If a checkpoint lacks some
+    /// records, the files are left for the next run to cut back.
     pub fn close(mut self) -> Result<()> {
         let synced = self.sync();
         self.publish(|_, _| true);
+        if self.committed == self.records {
+            self.site.commit(Stage::Listed);
+            self.site.commit(Stage::Full);
+        }
         drop(self.site);
         synced.and(self.publisher.join())
     }

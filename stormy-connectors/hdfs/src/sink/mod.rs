@@ -5,6 +5,7 @@ mod names;
 mod open_file;
 mod partition;
 mod publisher;
+mod staging;
 mod syncer;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
+use stormy::checkpoint::{CheckpointId, Checkpointed, Restored, Role};
 use stormy::prelude::*;
 use stormy::{Error, Row, SerializeSchema};
 
@@ -22,6 +24,7 @@ use self::names::Names;
 pub use self::partition::Partition;
 pub use self::publisher::Published;
 use self::publisher::{Action, Publisher};
+use self::staging::{Inheritance, Unpublished};
 use self::syncer::Site;
 use crate::format::UserLines;
 use crate::outage::Outage;
@@ -31,12 +34,14 @@ use crate::{Delimited, Directory, Format};
 
 type Partitioner<S> = Box<dyn FnMut(&Row<'_, S>, &mut Partition) + Send>;
 
-/// Writes each tuple as a record in a file, on HDFS or the local disk, and acks it once it has
-/// been synced to disk.
+/// Writes each tuple as a record in a file, on HDFS or the local disk.
+///
+/// In a run with checkpoints, published files hold each record exactly once. In any other, a tuple
+/// is acked once it has been synced to disk.
 ///
 /// It takes whatever fields its edge carries. A file is hidden until it is rotated, and is then
 /// published as `{prefix}{component}-{task}-{epoch ms}-{random}{extension}`. The end of the run
-/// publishes the last files, and the next run publishes the whole records of any that a crash left.
+/// publishes the last files, and the next run recovers any that a crash left.
 ///
 /// A tuple that cannot be made into a record goes to the `errors` stream if that is wired. A
 /// failure of the file system never does: the sink writes what was unsynced to a new file, for as
@@ -57,7 +62,7 @@ type Partitioner<S> = Box<dyn FnMut(&Row<'_, S>, &mut Partition) + Send>;
 /// # }.run()?;
 /// # Ok::<(), stormy::Error>(())
 /// ```
-#[bolt(input = S)]
+#[bolt(input = S, checkpoint)]
 pub struct HdfsSink<S: Schema> {
     directory: Directory,
     format: Arc<dyn Format<S>>,
@@ -68,6 +73,8 @@ pub struct HdfsSink<S: Schema> {
     destination: Option<String>,
     actions: Vec<Action>,
 
+    /// Only in a run with checkpoints.
+    inheritance: Option<Inheritance>,
     files: Option<Files<Held>>,
     record: Vec<u8>,
     partition: Partition,
@@ -94,6 +101,7 @@ impl<S: Schema> HdfsSink<S> {
             partitioner: None,
             destination: None,
             actions: Vec::new(),
+            inheritance: None,
             files: None,
             record: Vec::new(),
             partition: Partition::default(),
@@ -213,7 +221,12 @@ impl<S: Schema> HdfsSink<S> {
             &self.prefix,
             self.extension.as_deref().unwrap_or(self.format.extension()),
             task,
+            self.inheritance.as_ref().map(|it| it.series),
         )?);
+        if let Some(inheritance) = &self.inheritance {
+            inheritance.check_directory(&self.directory, &names)?;
+        }
+        let staging = self.inheritance.as_ref().map(|_| Arc::default());
         let mut header = Vec::new();
         self.format.header(&mut header)?;
         let (directory, format) = (location.path.clone(), self.format.clone());
@@ -228,15 +241,17 @@ impl<S: Schema> HdfsSink<S> {
             header_len: header.len() as u64,
             whole_len: Box::new(move |file| format.whole_len(file)),
             actions: std::mem::take(&mut self.actions),
+            staging: staging.clone(),
             outage: outage.clone(),
         }
-        .spawn()?;
+        .spawn(self.inheritance.as_ref())?;
         let site = Site {
             store,
             directory,
             names,
             header: header.into(),
             publisher: jobs,
+            staging,
             outage,
             waker,
         };
@@ -245,6 +260,29 @@ impl<S: Schema> HdfsSink<S> {
 
     fn files(&mut self) -> &mut Files<Held> {
         self.files.as_mut().expect("`prepare` has run")
+    }
+}
+
+impl<S: Schema> Checkpointed for HdfsSink<S> {
+    type Snapshot = Unpublished;
+
+    fn role(&self) -> Role {
+        Role::Publisher
+    }
+
+    fn restore(&mut self, restored: Restored<'_, Unpublished>) -> Result<()> {
+        self.inheritance = Some(Inheritance::of(&restored)?);
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<Unpublished> {
+        let files = self.files.as_mut().expect("`prepare` has run");
+        files.snapshot(&self.directory)
+    }
+
+    fn commit(&mut self, _: CheckpointId) -> Result<()> {
+        self.files().commit();
+        Ok(())
     }
 }
 
@@ -272,8 +310,10 @@ impl<S: Schema> Bolt for HdfsSink<S> {
             choose(&input, &mut self.partition);
         }
         files.check_fits(self.partition.path(), &self.record)?;
+        // After a crash a checkpoint's tuples come again, whether or not they were acked.
+        let guard = || self.inheritance.is_none().then(|| input.hold());
         self.failure = files
-            .append(self.partition.path(), &self.record, || input.hold())
+            .append(self.partition.path(), &self.record, guard)
             .err();
         Ok(())
     }

@@ -2,6 +2,7 @@
 //!
 //! Hidden files lie directly in the sink's directory, with their partition in their name,
 //! so one listing finds all that a crash left behind however many partitions there are.
+//! With checkpoints their names also say which series and which task they belong to.
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -9,7 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use stormy::Result;
 
-use crate::task::{Task, nonce};
+use crate::task::{Task, mark_of, nonce};
 
 /// The longest name that HDFS and common local file systems take.
 const NAME_LIMIT: usize = 255;
@@ -39,15 +40,24 @@ impl Hidden {
 
 /// A file's published path, relative to the destination.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct FileName(String);
+pub(super) struct FileName {
+    path: String,
+    /// With checkpoints, `.{mark}-{task}`.
+    owner: String,
+}
 
 impl FileName {
+    pub fn as_str(&self) -> &str {
+        &self.path
+    }
+
     pub fn published(&self, destination: &Path) -> PathBuf {
-        destination.join(&self.0)
+        destination.join(&self.path)
     }
 
     pub fn hidden(&self, directory: &Path, purpose: Hidden) -> PathBuf {
-        directory.join(format!(".{}{}", self.0.replace('/', "#"), purpose.suffix()))
+        let flat = self.path.replace('/', "#");
+        directory.join(format!(".{flat}{}{}", self.owner, purpose.suffix()))
     }
 }
 
@@ -56,12 +66,13 @@ pub(super) struct Names {
     stem: String,
     extension: String,
     task: Task,
+    mark: Option<String>,
     last_millis: Mutex<u128>,
     longest_partition: usize,
 }
 
 impl Names {
-    pub fn new(prefix: &str, extension: &str, task: Task) -> Result<Self> {
+    pub fn new(prefix: &str, extension: &str, task: Task, series: Option<u64>) -> Result<Self> {
         let stem = format!("{prefix}{}-", task.component);
         if stem.starts_with(['.', '_']) {
             return Err(format!("readers skip files named {stem}...; give a prefix that starts with neither `.` nor `_`").into());
@@ -83,6 +94,7 @@ impl Names {
         let mut names = Self {
             stem,
             extension,
+            mark: series.map(|series| mark_of(series, &task.component)),
             task,
             last_millis: Mutex::new(0),
             longest_partition: 0,
@@ -120,11 +132,11 @@ impl Names {
             task,
             ..
         } = self;
-        FileName(format!(
-            "{partition}{stem}{}-{last_millis:013}-{}{extension}",
-            task.index,
-            nonce()
-        ))
+        let (index, random) = (task.index, nonce());
+        FileName {
+            path: format!("{partition}{stem}{index}-{last_millis:013}-{random}{extension}"),
+            owner: (self.mark.as_ref()).map_or(String::new(), |mark| format!(".{mark}-{index}")),
+        }
     }
 
     /// Recognises a hidden file that it falls to this task to recover.
@@ -138,6 +150,23 @@ impl Names {
         {
             return None;
         }
+        let (path, owner, task) = match &self.mark {
+            None => (path, "", self.task_in(path)?),
+            Some(mark) => {
+                let (path, owner) = path.split_at(path.rfind('.')?);
+                let task = owner[1..].strip_prefix(mark)?.strip_prefix('-')?;
+                (path, owner, task.parse().ok()?)
+            }
+        };
+        let name = FileName {
+            path: path.replace('#', "/"),
+            owner: owner.into(),
+        };
+        self.task.inherits_from(task).then_some((name, purpose))
+    }
+
+    /// Which task wrote a file, if it has this sink's kind of name.
+    fn task_in(&self, path: &str) -> Option<usize> {
         let name = path.rsplit('#').next()?;
         let middle = name
             .strip_prefix(&self.stem)?
@@ -145,10 +174,8 @@ impl Names {
         let [task, millis, random] = middle.split('-').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let ours = millis.parse::<u64>().is_ok()
-            && u64::from_str_radix(random, 16).is_ok()
-            && self.task.inherits_from(task.parse().ok()?);
-        ours.then(|| (FileName(path.replace('#', "/")), purpose))
+        let ours = millis.parse::<u64>().is_ok() && u64::from_str_radix(random, 16).is_ok();
+        task.parse().ok().filter(|_| ours)
     }
 }
 
@@ -157,6 +184,10 @@ mod tests {
     use super::*;
 
     fn names(component: &str, index: usize, count: usize) -> Names {
+        names_in(None, component, index, count)
+    }
+
+    fn names_in(series: Option<u64>, component: &str, index: usize, count: usize) -> Names {
         Names::new(
             "order_",
             "log",
@@ -165,6 +196,7 @@ mod tests {
                 index,
                 count,
             },
+            series,
         )
         .unwrap()
     }
@@ -188,6 +220,21 @@ mod tests {
     }
 
     #[test]
+    fn a_series_knows_its_own_files_and_no_others() {
+        let sinks = [(None, "a"), (Some(1), "a"), (Some(2), "a"), (Some(1), "b")];
+        for writer in sinks {
+            let name = names_in(writer.0, writer.1, 3, 4).next("day=1/");
+            let hidden = name.hidden(Path::new(""), Hidden::InProgress);
+            for (reader, task) in sinks.into_iter().flat_map(|it| [(it, 0), (it, 1)]) {
+                let found =
+                    names_in(reader.0, reader.1, task, 2).leftover(hidden.to_str().unwrap());
+                let is_heir = reader == writer && task == 1;
+                assert_eq!(found, is_heir.then(|| (name.clone(), Hidden::InProgress)));
+            }
+        }
+    }
+
+    #[test]
     fn names_sort_in_the_order_they_were_made() {
         let names = names("store", 0, 1);
         let made: Vec<_> = (0..1000).map(|_| names.next("")).collect();
@@ -202,7 +249,7 @@ mod tests {
                 index: 0,
                 count: 1,
             };
-            assert!(Names::new(prefix, ".log", task).is_err(), "{prefix}");
+            assert!(Names::new(prefix, ".log", task, None).is_err(), "{prefix}");
         }
     }
 }

@@ -17,7 +17,7 @@ const RESERVE_LIMIT: usize = 1 << 20;
 pub(super) struct OpenFile<R> {
     syncer: Syncer,
     records: Vec<u8>,
-    /// One for each record that is being synced, and then for each in `records`.
+    /// Those of the records that are being synced, and then of `records`.
     receipts: VecDeque<R>,
     syncing: VecDeque<Batch>,
     /// The size of all its records.
@@ -28,7 +28,7 @@ pub(super) struct OpenFile<R> {
 }
 
 struct Batch {
-    records: usize,
+    receipts: usize,
     bytes: usize,
 }
 
@@ -46,9 +46,11 @@ impl<R> OpenFile<R> {
     }
 
     #[inline]
-    pub fn append(&mut self, record: &[u8], receipt: R) {
+    pub fn append(&mut self, record: &[u8], receipt: Option<R>) {
         self.records.extend_from_slice(record);
-        self.receipts.push_back(receipt);
+        if let Some(receipt) = receipt {
+            self.receipts.push_back(receipt);
+        }
         self.len += record.len() as u64;
     }
 
@@ -57,13 +59,13 @@ impl<R> OpenFile<R> {
     }
 
     pub fn start_sync(&mut self) {
-        let started: usize = self.syncing.iter().map(|batch| batch.records).sum();
-        let (records, bytes) = (self.receipts.len() - started, self.records.len());
-        if records > 0 {
+        let started: usize = self.syncing.iter().map(|batch| batch.receipts).sum();
+        let (receipts, bytes) = (self.receipts.len() - started, self.records.len());
+        if receipts > 0 || bytes > 0 {
             let next = Vec::with_capacity((bytes + bytes / 8).min(RESERVE_LIMIT));
             self.syncer
                 .start(std::mem::replace(&mut self.records, next).into());
-            self.syncing.push_back(Batch { records, bytes });
+            self.syncing.push_back(Batch { receipts, bytes });
         }
     }
 
@@ -72,7 +74,7 @@ impl<R> OpenFile<R> {
         while let Some(batch) = self.syncing.front()
             && self.syncer.next_is_synced(wait)?
         {
-            self.receipts.drain(..batch.records).for_each(ack);
+            self.receipts.drain(..batch.receipts).for_each(ack);
             self.syncing.pop_front();
         }
         Ok(())

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use stormy::Result;
 
 use super::names::{FileName, Hidden, Names};
+use super::staging::{Inheritance, Stage, Staging};
 use crate::directory::Location;
 use crate::outage::Outage;
 use crate::store::{Seizure, Store, Writer};
@@ -45,12 +46,10 @@ pub(super) struct Synced {
 }
 
 pub(super) enum Job {
+    /// Without checkpoints, this publishes it too.
     Close(Synced),
-    /// A file whose writer failed after syncing `len` bytes.
-    Salvage {
-        name: FileName,
-        len: u64,
-    },
+    /// A file that has no writer any more, and whose first `len` bytes are to be published.
+    Salvage { name: FileName, len: u64 },
 }
 
 pub(super) struct Publisher {
@@ -61,6 +60,7 @@ pub(super) struct Publisher {
     pub header_len: u64,
     pub whole_len: WholeLen,
     pub actions: Vec<Action>,
+    pub staging: Option<Arc<Staging>>,
     pub outage: Outage,
 }
 
@@ -74,7 +74,7 @@ struct Leftover {
 
 #[derive(Clone, Copy)]
 enum Known {
-    /// This task wrote it, and acked this many bytes.
+    /// This many bytes were acked, or are in a checkpoint.
     Synced(u64),
     /// It was this long at the start. If it grows, its writer is alive.
     Listed(u64),
@@ -95,8 +95,19 @@ impl From<io::Error> for Setback {
 
 impl Publisher {
     /// Finds what earlier runs left, and starts the thread, which runs until no sender is left.
-    pub fn spawn(self) -> Result<(SyncSender<Job>, PublisherThread)> {
-        let leftovers = self.outage.clone().ride_out(|| self.find_leftovers())?;
+    pub fn spawn(
+        self,
+        inheritance: Option<&Inheritance>,
+    ) -> Result<(SyncSender<Job>, PublisherThread)> {
+        let leftovers = self
+            .outage
+            .clone()
+            .ride_out(|| self.find_leftovers(inheritance))?;
+        for (name, leftover) in &leftovers {
+            if let (Some(staging), Known::Synced(len @ 1..)) = (&self.staging, leftover.known) {
+                staging.note(name, len, Stage::Committed);
+            }
+        }
         let (jobs, queue) = mpsc::sync_channel(BACKLOG);
         let thread = thread::Builder::new()
             .name("hdfs-publisher".into())
@@ -104,7 +115,10 @@ impl Publisher {
         Ok((jobs, PublisherThread(Some(thread))))
     }
 
-    fn find_leftovers(&self) -> io::Result<BTreeMap<FileName, Leftover>> {
+    fn find_leftovers(
+        &self,
+        inheritance: Option<&Inheritance>,
+    ) -> io::Result<BTreeMap<FileName, Leftover>> {
         self.store.make_folders(&self.location.path)?;
         self.store.make_folders(&self.destination)?;
         let mut leftovers = BTreeMap::new();
@@ -115,8 +129,11 @@ impl Publisher {
                 .and_then(|name| self.names.leftover(name))
             {
                 Some((name, Hidden::InProgress)) => {
-                    let wait = self.store.presume_dead_after();
-                    leftovers.insert(name, self.leftover(Known::Listed(entry.len), wait));
+                    let (known, wait) = match inheritance {
+                        Some(it) => (Known::Synced(it.len_of(&name)), Duration::ZERO),
+                        None => (Known::Listed(entry.len), self.store.presume_dead_after()),
+                    };
+                    leftovers.insert(name, self.leftover(known, wait));
                 }
                 Some((name, Hidden::Actions)) => {
                     leftovers
@@ -154,6 +171,11 @@ impl Publisher {
             let next_due = leftovers.values().map(|it| it.due).min();
             let wait = next_due.map_or(Duration::MAX, |due| due - Instant::now());
             let (name, len) = match queue.recv_timeout(wait) {
+                Ok(Job::Close(mut file)) if self.staging.is_some() => {
+                    // If this fails, the salvage that follows the commit closes it.
+                    let _ = file.writer.close();
+                    continue;
+                }
                 Ok(Job::Close(Synced {
                     name,
                     mut writer,
@@ -190,7 +212,10 @@ impl Publisher {
             // One call that hangs is enough for a round: files to close are waiting.
             if pause.is_none() || now.elapsed() < Duration::from_secs(1) {
                 match self.salvage(&name, &mut leftover) {
-                    Ok(()) => continue,
+                    Ok(()) => {
+                        self.staging.iter().for_each(|it| it.forget(&name));
+                        continue;
+                    }
                     Err(setback) => pause = Some(leftover.outage.tolerate(setback.of_store()?)?),
                 }
             }
@@ -224,19 +249,18 @@ impl Publisher {
         };
         let whole = match leftover.known {
             Known::Synced(len) => len,
-            _ => (self.whole_len)(&mut BufReader::with_capacity(
-                1 << 20,
-                self.store.open(&path)?,
-            ))?,
+            _ => {
+                let mut file = BufReader::with_capacity(1 << 20, self.store.open(&path)?);
+                let whole = (self.whole_len)(&mut file)?;
+                if whole <= self.header_len {
+                    return Ok(self.store.remove(&path)?);
+                }
+                let url = self.location.url_of(&path);
+                tracing::info!("recovering {whole} bytes from {url}");
+                whole
+            }
         };
-        if whole <= self.header_len {
-            return Ok(self.store.remove(&path)?);
-        }
         self.cut(&path, whole, &leftover.scratch)?;
-        tracing::info!(
-            "recovered {whole} bytes from {}",
-            self.location.url_of(&path)
-        );
         self.publish(name)
     }
 

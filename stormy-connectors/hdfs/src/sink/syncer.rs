@@ -13,6 +13,7 @@ use stormy::Result;
 
 use super::names::{FileName, Hidden, Names};
 use super::publisher::{Job, Synced};
+use super::staging::{Stage, Staging};
 use crate::outage::Outage;
 use crate::store::Store;
 
@@ -23,13 +24,35 @@ pub(super) struct Site {
     pub names: Arc<Names>,
     pub header: Bytes,
     pub publisher: SyncSender<Job>,
+    /// Only in a run with checkpoints.
+    pub staging: Option<Arc<Staging>>,
     pub outage: Outage,
     /// Tells the task that a sync has ended.
     pub waker: Waker,
 }
 
 impl Site {
-    pub fn hand_over(&self, job: Job) {
+    /// Has a file published, at once or when a checkpoint has it.
+    pub fn retire(&self, file: Synced) {
+        self.stage(&file.name, file.len, Stage::Full);
+        self.hand_over(Job::Close(file));
+    }
+
+    /// Has the files at `stage` published.
+    pub fn commit(&self, stage: Stage) {
+        let staging = self.staging.iter();
+        for (name, len) in staging.flat_map(|it| it.advance(stage, Stage::Committed)) {
+            self.hand_over(Job::Salvage { name, len });
+        }
+    }
+
+    fn stage(&self, name: &FileName, len: u64, stage: Stage) {
+        if let Some(staging) = &self.staging {
+            staging.note(name, len, stage);
+        }
+    }
+
+    fn hand_over(&self, job: Job) {
         // A publisher that has failed reports that itself, and the next run recovers the file.
         let _ = self.publisher.send(job);
     }
@@ -50,6 +73,7 @@ impl Site {
             return Err(self.give_up(file.name, file.len, error));
         }
         file.len += len;
+        self.stage(&file.name, file.len, Stage::Open);
         Ok(file)
     }
 
@@ -68,7 +92,10 @@ impl Site {
     }
 
     fn give_up(&self, name: FileName, len: u64, error: io::Error) -> io::Error {
-        self.hand_over(Job::Salvage { name, len });
+        match &self.staging {
+            Some(staging) if len > 0 => staging.note(&name, len, Stage::Full),
+            _ => self.hand_over(Job::Salvage { name, len }),
+        }
         error
     }
 }

@@ -20,6 +20,8 @@ struct Note<'a> {
 /// A cut in a record is likely to fall inside quotes, after a line break.
 const TEXT: &str = "two\nlines, and some more";
 
+const PARTITIONS: [&str; 6] = ["a/", "a/", "b/", "a/", "a/", "c/d/"];
+
 type Log<T> = Arc<Mutex<BTreeSet<T>>>;
 type Receipt = (u64, Log<u64>);
 
@@ -69,19 +71,34 @@ impl Rig {
     fn append(&self, files: &mut Files<Receipt>, partition: &str, id: u64) -> Result<()> {
         let record = format!("{id},\"{TEXT}\"\n");
         files.append(partition, record.as_bytes(), || {
-            (id, self.logs.acked.clone())
+            Some((id, self.logs.acked.clone()))
         })
     }
 
     /// Writes across three partitions, with room to keep two of them open.
     fn run(&self, store: Arc<dyn Store>, records: u64) -> Result<()> {
         let mut files = Self::open(self.sink().rotate_at(120).max_open_files(2), store)?;
-        let appended = (0..records).try_for_each(|id| {
-            self.append(
-                &mut files,
-                ["a/", "a/", "b/", "a/", "a/", "c/d/"][id as usize % 6],
-                id,
-            )
+        let appended = (0..records)
+            .try_for_each(|id| self.append(&mut files, PARTITIONS[id as usize % 6], id));
+        appended.and(files.close())
+    }
+
+    /// Goes on from `stored`, with a checkpoint after every fifth record and the last.
+    fn run_from(&self, stored: &mut (u64, String), store: Arc<dyn Store>, end: u64) -> Result<()> {
+        let mut sink = self.sink().rotate_at(120).max_open_files(2);
+        let directory = sink.directory.clone();
+        sink.inheritance = Some(Inheritance {
+            series: 7,
+            tasks: serde_json::from_str(&stored.1).into_iter().collect(),
+        });
+        let mut files = Self::open(sink, store)?;
+        let appended = (stored.0..end).try_for_each(|id| {
+            self.append(&mut files, PARTITIONS[id as usize % 6], id)?;
+            if id % 5 == 4 || id + 1 == end {
+                *stored = (id + 1, serde_json::to_string(&files.snapshot(&directory)?)?);
+                files.commit();
+            }
+            Ok(())
         });
         appended.and(files.close())
     }
@@ -152,6 +169,10 @@ fn whichever_calls_fail_each_record_is_published_once() {
                     "seed {seed}"
                 );
                 assert_eq!(rig.acked(), Vec::from_iter(0..40));
+
+                let (rig, stored) = (Rig::new(), &mut Default::default());
+                rig.run_from(stored, Faulty::flaky(seed, 16), 40).unwrap();
+                assert_eq!(sorted(rig.published()), Vec::from_iter(0..40));
             });
         }
     });
@@ -177,6 +198,25 @@ fn wherever_a_run_dies_the_next_publishes_all_that_was_acked() {
         );
         if survived {
             assert!(calls > 40 && ids.len() == 12);
+            break;
+        }
+    }
+}
+
+#[test]
+fn with_checkpoints_each_record_is_published_once_wherever_a_run_dies() {
+    for calls in 0.. {
+        let (rig, stored) = (Rig::new(), &mut Default::default());
+        let survived = rig.run_from(stored, Faulty::dying_after(calls), 12).is_ok();
+        let _ = rig.run_from(stored, Faulty::dying_after(calls % 23), 14);
+        rig.run_from(stored, Arc::new(Local), 16).unwrap();
+        assert_eq!(
+            sorted(rig.published()),
+            Vec::from_iter(0..16),
+            "after {calls} calls"
+        );
+        if survived {
+            assert!(calls > 40);
             break;
         }
     }

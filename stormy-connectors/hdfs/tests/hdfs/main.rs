@@ -20,7 +20,9 @@ macro_rules! on_both {
     };
 }
 
+mod checkpoints;
 mod crashes;
+mod exact;
 mod feed;
 mod outages;
 mod place;

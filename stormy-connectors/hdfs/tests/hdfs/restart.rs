@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use stormy::checkpoint::Store;
 use stormy::prelude::*;
 use stormy_hdfs::Directory;
 use stormy_test_servers::Server;
 
+use crate::checkpoints;
 use crate::eventually;
 use crate::feed::{assert_each_once, published_ids};
 use crate::outages::Flood;
@@ -23,8 +25,8 @@ fn runs_ride_out_a_restart_unless_it_outlasts_their_limit() {
         return;
     }
     let server = Server::up("hdfs");
-    let [patient, impatient, watched, inbox] =
-        [(); 4].map(|()| Place::on_hdfs(server.export("HDFS_URL")));
+    let [patient, impatient, watched, inbox, kept, lost] =
+        [(); 6].map(|()| Place::on_hdfs(server.export("HDFS_URL")));
     inbox.put("numbers", numbers(LINES).join("\n"));
     let writing = Flood::start(Directory::new(&patient.url));
     let giving_up =
@@ -53,8 +55,18 @@ fn runs_ride_out_a_restart_unless_it_outlasts_their_limit() {
     reading.pause();
     let peak_before = victim.peak_kib();
 
+    let mut store = checkpoints::open(&kept.url).unwrap();
+    let brief = Directory::new(&lost.url).outage_limit(Duration::from_secs(1));
+    let mut impatient_store = checkpoints::open(brief).unwrap();
+
     server.kill();
     reading.resume();
+    let storing = std::thread::spawn(move || store.write("file", &[b"rain"]).map(|()| store));
+    let error = impatient_store
+        .write("file", &[b"rain"])
+        .unwrap_err()
+        .to_string();
+    assert!(error.contains("the outage limit"), "{error}");
     let acked_before_giving_up = giving_up.assert_gives_up(&impatient);
     let error = read_all(spout(&inbox.url)).unwrap_err().to_string();
     let expected = format!("cannot reach {}", inbox.url);
@@ -63,6 +75,8 @@ fn runs_ride_out_a_restart_unless_it_outlasts_their_limit() {
 
     server.start();
     writing.assert_goes_on(&patient, acked);
+    let mut store = storing.join().unwrap().unwrap();
+    assert_eq!(store.read("file").unwrap(), b"rain");
 
     let published = watched.visible_names().len();
     eventually("the victim goes on", || {
