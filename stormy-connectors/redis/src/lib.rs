@@ -25,6 +25,7 @@
 //! ```
 
 pub mod bolts;
+mod checkpoints;
 mod client;
 mod connection;
 mod error;
@@ -36,6 +37,7 @@ mod value;
 
 pub use redis;
 
+pub use crate::checkpoints::RedisStore;
 pub use crate::connection::Connection;
 pub use crate::error::Error;
 pub use crate::settings::Redis;

@@ -65,6 +65,16 @@ impl Batch {
         });
     }
 
+    /// Adds a call of `script` with these keys, and no arguments yet.
+    pub fn begin_script(&mut self, script: &'static Script, keys: &[&[u8]]) {
+        self.script = Some(script);
+        self.begin(&keys[..1]);
+        self.argument(b"EVALSHA");
+        self.argument(script.hash.as_bytes());
+        self.number(keys.len());
+        keys.iter().for_each(|key| self.argument(key));
+    }
+
     /// Adds an argument to the last command.
     pub fn argument(&mut self, argument: &[u8]) {
         write_header(&mut self.arguments, b'$', argument.len());

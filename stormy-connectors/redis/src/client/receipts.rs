@@ -63,6 +63,12 @@ return replies
     )
 });
 
+/// The standard hasher's keys come from the operating system, so no two processes share them.
+pub(crate) fn unique_name() -> String {
+    let random = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
+    format!("{:016x}{:016x}", random(), random())
+}
+
 pub(super) struct Receipts {
     name: String,
     number: u64,
@@ -74,11 +80,8 @@ pub(super) struct Receipts {
 
 impl Receipts {
     pub fn new() -> Self {
-        // The standard hasher's keys come from the operating system, so no two clients share them.
-        let random = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
-        let name = format!("receipt:{:016x}{:016x}", random(), random());
         Self {
-            name,
+            name: format!("receipt:{}", unique_name()),
             number: 0,
             written: HashSet::new(),
             groups: Vec::new(),
@@ -91,7 +94,6 @@ impl Receipts {
         self.number += 1;
         self.group(batch, own.in_cluster && !atomic);
         calls.clear();
-        calls.script = Some(&RUN_ONCE);
         for group in &self.groups {
             let commands = group.iter().map(|&index| batch.command(index));
             let first_key = commands.clone().find_map(|command| command.keys().next());
@@ -102,11 +104,7 @@ impl Receipts {
                 keys.extend(commands.clone().flat_map(|command| command.keys()));
                 keys.dedup();
             }
-            calls.begin(&keys[..1]);
-            calls.argument(b"EVALSHA");
-            calls.argument(RUN_ONCE.hash.as_bytes());
-            calls.number(keys.len());
-            keys.iter().for_each(|key| calls.argument(key));
+            calls.begin_script(&RUN_ONCE, &keys);
             calls.number(self.number);
             calls.number(own.lifetime.as_millis());
             for command in commands {

@@ -6,6 +6,7 @@ use stormy_redis::Redis;
 use stormy_redis::redis::Commands;
 use stormy_test_servers::Server;
 
+use crate::checkpoints::assert_files_outlast;
 use crate::support::{Cluster, Load, ask, assert_error, plain, store, try_ask, wait_until};
 
 #[test]
@@ -85,7 +86,7 @@ impl Sentinels {
 
     fn replace_primary_under_load(&self, fault: impl FnOnce()) {
         let (old, load) = (self.primary(), Load::start(&self.redis("stormy")));
-        fault();
+        assert_files_outlast(&self.redis("stormy"), fault);
         wait_until("the replica takes over", || self.primary() != old);
         load.check(|| plain(&self.primary()));
     }

@@ -1,6 +1,7 @@
 //! The connector against real Redis servers.
 
 mod bolts;
+mod checkpoints;
 mod connection;
 mod failover;
 mod faults;

@@ -14,6 +14,8 @@ struct Faults {
     /// Chooses the byte at which each connection is cut, in either direction.
     random: Option<(fastrand::Rng, usize)>,
     cuts: usize,
+    /// How many more bytes pass before all connections stand still.
+    allowance: Option<usize>,
     lose_reply_to: Option<&'static str>,
     delay: Option<&'static str>,
     delayed: Option<(Vec<u8>, TcpStream)>,
@@ -60,6 +62,11 @@ impl Proxy {
             .and_then(|()| server.read(&mut [0]));
     }
 
+    /// Has every connection stand still once this many more bytes have passed.
+    pub fn stall_after(&self, bytes: usize) {
+        self.faults.lock().unwrap().allowance = Some(bytes);
+    }
+
     pub fn cuts(&self) -> usize {
         self.faults.lock().unwrap().cuts
     }
@@ -92,7 +99,11 @@ fn relay(client: TcpStream, server: TcpStream, faults: &Arc<Mutex<Faults>>) {
                 Ok(0) | Err(_) => return,
                 Ok(length) => &buffer[..length],
             };
+            super::wait_until("a stall ends", || {
+                faults.lock().unwrap().allowance != Some(0)
+            });
             let mut faults = faults.lock().unwrap();
+            faults.allowance = faults.allowance.map(|it| it.saturating_sub(chunk.len()));
             let holds =
                 |text: &mut &str| way == 0 && String::from_utf8_lossy(chunk).contains(*text);
             if faults.delay.take_if(holds).is_some() {
