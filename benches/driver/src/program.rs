@@ -14,8 +14,8 @@ pub enum Program {
     Bin(&'static str, &'static str),
     /// An example of stormy's own workspace: its package, then its name.
     Example(&'static str, &'static str),
-    /// A Java class of `peers/storm`.
-    Storm(&'static str),
+    /// A Java class: its folder in `peers`, then its name.
+    Java(&'static str, &'static str),
 }
 
 impl Program {
@@ -24,8 +24,9 @@ impl Program {
         match self {
             Self::Bin(package, name) => cargo_build("benches/Cargo.toml", package, ["--bin", name]),
             Self::Example(package, name) => cargo_build("Cargo.toml", package, ["--example", name]),
-            Self::Storm(_) => Command::new(paths::root().join("benches/peers/storm/build"))
-                .arg(storm_classes())
+            Self::Java(peer, _) => Command::new(paths::root().join("benches/peers/build-java"))
+                .arg(peer)
+                .arg(classes(peer))
                 .run(),
         }
     }
@@ -35,9 +36,9 @@ impl Program {
         match self {
             Self::Bin(_, name) => Command::new(release.join(name)),
             Self::Example(_, name) => Command::new(release.join("examples").join(name)),
-            Self::Storm(class) => {
+            Self::Java(peer, class) => {
                 let mut java = Command::new("java");
-                java.arg(format!("@{}/options", storm_classes().display()))
+                java.arg(format!("@{}/options", classes(peer).display()))
                     .arg(class);
                 java
             }
@@ -45,8 +46,8 @@ impl Program {
     }
 }
 
-fn storm_classes() -> PathBuf {
-    paths::target().join("bench/storm")
+fn classes(peer: &str) -> PathBuf {
+    paths::target().join("bench").join(peer)
 }
 
 fn cargo_build(manifest: &str, package: &str, target: [&str; 2]) -> Result<()> {

@@ -1,4 +1,7 @@
 //! The parts of a job that both sides of a benchmark share, so that only the engines differ.
 
+pub mod ads;
 pub mod keyed_sum;
 pub mod latency;
+pub mod orders;
+pub mod source;

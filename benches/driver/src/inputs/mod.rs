@@ -1,5 +1,6 @@
 //! The texts that rows read, made on first use and kept in `target/bench/inputs`.
 
+mod ads;
 mod debian;
 mod storm;
 mod zipf;
@@ -38,6 +39,10 @@ impl Input {
     pub const LOGS: Self = Self {
         name: "logs",
         make: |scratch| storm::log(scratch).map(tidy),
+    };
+    pub const ADS: Self = Self {
+        name: "ads",
+        make: |_| Ok(ads::text()),
     };
 
     pub fn path(self) -> Result<PathBuf> {

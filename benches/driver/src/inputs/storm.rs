@@ -8,7 +8,7 @@ use super::Input;
 use crate::command::CommandExt;
 use crate::program::Program;
 
-const DEBUG_LOG: Program = Program::Storm("DebugLog");
+const DEBUG_LOG: Program = Program::Java("storm", "DebugLog");
 
 pub fn log(scratch: &Path) -> Result<Vec<u8>> {
     DEBUG_LOG.build()?;

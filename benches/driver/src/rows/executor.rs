@@ -9,7 +9,7 @@ use crate::program::Program;
 use crate::row::{Row, Unit};
 
 const SUM: Program = Program::Bin("executor", "stormy-sum");
-const TIMELY_SUM: Program = Program::Bin("timely-sum", "timely-sum");
+const TIMELY_SUM: Program = Program::Bin("timely-jobs", "timely-sum");
 const LATENCY: Program = Program::Bin("executor", "stormy-latency");
 const TOKIO_LATENCY: Program = Program::Bin("tokio-latency", "tokio-latency");
 const FOOTPRINT: Program = Program::Bin("executor", "stormy-footprint");

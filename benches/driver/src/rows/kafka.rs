@@ -13,7 +13,7 @@ use crate::row::{Row, Service, Unit};
 const CLIENT: Program = Program::Bin("kafka-client", "kafka-client");
 const TIMER: Program = Program::Bin("kafka-word-count", "kafka-word-count");
 const EXAMPLE: Program = Program::Example("stormy-connector-examples", "kafka_word_count");
-const STORM: Program = Program::Storm("KafkaWordCount");
+const STORM: Program = Program::Java("storm", "KafkaWordCount");
 
 const SINK: Row = Row {
     workload: "kafka_sink",

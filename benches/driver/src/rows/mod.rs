@@ -1,9 +1,11 @@
 //! Every row, in the order of the results. Each module holds the rows of one subject.
 
+mod checkpoints;
 mod executor;
 mod hdfs;
 mod kafka;
 mod redis;
+mod windows;
 mod word_count;
 
 use crate::row::Row;
@@ -11,6 +13,8 @@ use crate::row::Row;
 const SUBJECTS: &[&[Row]] = &[
     word_count::ROWS,
     executor::ROWS,
+    checkpoints::ROWS,
+    windows::ROWS,
     kafka::ROWS,
     redis::ROWS,
     hdfs::ROWS,

@@ -2,35 +2,23 @@
 //!
 //! Input goes in whole batches, the map rewrites each batch in place, and routing needs no hash.
 
-mod by_key;
-
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use timely::container::CapacityContainerBuilder;
-use timely::dataflow::channels::pact::{DistributorPact, Pipeline};
+use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::{Operator, Probe};
 use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
+use timely_jobs::{EPOCHS_IN_FLIGHT, by_key, on_all_cores};
 use workloads::keyed_sum;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Batch = Vec<(u64, u64)>;
 type Batches = CapacityContainerBuilder<Batch>;
 type Sums = foldhash::HashMap<u64, u64>;
 
-/// Timely has no back-pressure, so the source waits once it is this far ahead.
-const EPOCHS_IN_FLIGHT: u64 = 4;
-
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let config = timely::Config::process(std::thread::available_parallelism()?.get());
-    let mut sums = Vec::new();
-    for part in timely::execute(config, sum)?.join() {
-        sums.extend(part?);
-    }
-    keyed_sum::print(sums);
+fn main() -> timely_jobs::Result<()> {
+    keyed_sum::print(on_all_cores(sum)?.into_iter().flatten());
     Ok(())
 }
 
@@ -40,7 +28,7 @@ fn sum(worker: &mut Worker) -> Sums {
     let sums = Rc::new(RefCell::new(Sums::default()));
     let table = Rc::clone(&sums);
     worker.dataflow::<u64, _, _>(|scope| {
-        let by_key = DistributorPact(by_key::ByKey::new);
+        let by_key = by_key(|&(key, _): &(u64, u64), workers| key * workers / keyed_sum::KEYS);
         tuples
             .to_stream(scope)
             .unary::<Batches, _, _, _>(Pipeline, "map", |_, _| {
