@@ -12,6 +12,7 @@ mod groupings;
 mod holding;
 mod lifecycle;
 mod lines;
+mod metrics;
 mod random;
 mod stopping;
 mod support;

@@ -85,7 +85,7 @@ pub struct TaskMetrics {
     pub busy: Duration,
     /// The time spent waiting for room downstream, or as a spout for acks: at max pending or a checkpoint.
     pub back_pressured: Duration,
-    /// The tuples that wait for it.
+    /// The tuples that wait for it, with those of the batch that it is executing.
     pub queued: u64,
     /// How full the fullest of its queues is, from 0 to 1.
     pub queue_fill: f64,

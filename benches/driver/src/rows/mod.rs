@@ -1,6 +1,7 @@
 //! Every row, in the order of the results. Each module holds the rows of one subject.
 
 mod checkpoints;
+mod dashboard;
 mod executor;
 mod hdfs;
 mod kafka;
@@ -15,6 +16,7 @@ const SUBJECTS: &[&[Row]] = &[
     executor::ROWS,
     checkpoints::ROWS,
     windows::ROWS,
+    dashboard::ROWS,
     kafka::ROWS,
     redis::ROWS,
     hdfs::ROWS,

@@ -9,7 +9,7 @@ use crate::inputs::Input;
 use crate::program::Program;
 use crate::row::{Row, Unit};
 
-const EXAMPLE: Program = Program::Example("stormy-examples", "word_count");
+pub(super) const EXAMPLE: Program = Program::Example("stormy-examples", "word_count");
 const YARDSTICK: Program = Program::Bin("yardstick", "yardstick");
 
 pub const ROWS: &[Row] = &[

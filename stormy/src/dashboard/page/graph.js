@@ -3,14 +3,24 @@
 
 /** @typedef {{ x: number, y: number }} Spot */
 /** @typedef {Spot & { width: number, height: number }} Box */
-/** @typedef {{ width: number, height: number, nodes: Box[], edges: (Spot & { points: Spot[] })[] }} Layout */
+/** @typedef {{ width: number, height: number, nodes: Box[], edges: (Box & { points: Spot[] })[] }} Layout */
 
 /** With more components than this, the graph leaves types and groupings to the details. */
 const MOST_IN_FULL = 10;
 const LONGEST_LABEL = 28;
+/** Less back-pressure than this is not marked. */
+const HELD_BACK = 0.1;
 
 /** @param {string} text */
 const clipped = (text) => (text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text);
+
+const RULER = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
+
+/** @type {(text: string, size: string) => number} */
+function widthOf(text, size) {
+  RULER.font = `${size} ${getComputedStyle(document.body).fontFamily}`;
+  return RULER.measureText(text).width;
+}
 
 /** @param {Outline["edges"][number]} edge */
 const routeOf = ({ stream, grouping }) => (stream === null ? grouping : `.${stream} · ${grouping}`);
@@ -18,15 +28,16 @@ const routeOf = ({ stream, grouping }) => (stream === null ? grouping : `.${stre
 /** @type {(outline: Outline, isFull: boolean, rankdir: "LR" | "TB") => Layout} */
 function layOut(outline, isFull, rankdir) {
   const graph = new dagre.graphlib.Graph({ multigraph: true });
-  const gaps = isFull ? { nodesep: 30, ranksep: 56 } : { nodesep: 16, ranksep: 26, edgesep: 6 };
+  const gaps = isFull ? { nodesep: 30, ranksep: 90 } : { nodesep: 24, ranksep: 36, edgesep: 8 };
   graph.setGraph({ rankdir, marginx: 20, marginy: 22, ...gaps });
-  outline.components.forEach(({ name, type_name }, at) => {
-    const width = Math.max(isFull ? 176 : 116, 8 * clipped(name).length + 52, isFull ? 6 * clipped(type_name).length + 90 : 0);
+  outline.components.forEach(({ name, type_name, tasks }, at) => {
+    const title = widthOf(clipped(name), "600 14px") + widthOf(`×${tasks}`, "11px") + 28;
+    const width = Math.max(title, isFull ? Math.max(190, widthOf(`spout · ${clipped(type_name)}`, "11px") + 24) : 100);
     graph.setNode(String(at), { width, height: isFull ? 80 : 38 });
   });
   outline.edges.forEach((edge, at) => {
-    const width = isFull ? Math.max(52, 5.6 * clipped(routeOf(edge)).length) : 44;
-    graph.setEdge(String(edge.from), String(edge.to), { width, height: isFull ? 34 : 14, labelpos: "c" }, String(at));
+    const width = isFull ? Math.max(52, widthOf(clipped(routeOf(edge)), "11px")) : 40;
+    graph.setEdge(String(edge.from), String(edge.to), { width, height: isFull ? 34 : 22, labelpos: "c" }, String(at));
   });
   dagre.layout(graph);
   return {
@@ -122,10 +133,14 @@ class Graph {
 
   /** @type {(scene: Scene, at: number, fastest: number) => SVGElement} */
   edge({ outline, state, selected }, at, fastest) {
-    const [edge, { rate, queue_fill }, { x, y, points }] = [outline.edges[at], state.edges[at], this.layout.edges[at]];
+    const [edge, { rate, queue_fill }, { x, y, width, points }] = [outline.edges[at], state.edges[at], this.layout.edges[at]];
     const [from, to] = [this.layout.nodes[edge.from], this.layout.nodes[edge.to]];
-    const { line, head } = curve(from, points.slice(1, -1), to, this.isAcross);
-    const marks = { full: queue_fill >= 0.5, still: rate === 0, selected: [edge.from, edge.to].includes(selected) };
+    // The line runs straight past its label.
+    const past = this.isAcross ? [{ x: x - width / 2, y }, { x: x + width / 2, y }] : [{ x, y }];
+    const waypoints = points.slice(1, -1).flatMap((point) => (point.x === x && point.y === y ? past : [point]));
+    const { line, head } = curve(from, waypoints, to, this.isAcross);
+    const full = queue_fill >= 0.5 && state.components[edge.from].total.load.back_pressure >= HELD_BACK;
+    const marks = { full, still: rate === 0, selected: [edge.from, edge.to].includes(selected) };
     const classes = Object.entries(marks).flatMap(([name, holds]) => (holds ? [name] : []));
     return svg(
       "g",
@@ -133,7 +148,7 @@ class Graph {
       svg("title", {}, `${routeOf(edge)}\n${perSecond(rate)}, queue ${percent(queue_fill)} full`),
       svg("path", { class: "line", d: line, "stroke-width": (1.2 + 2 * Math.sqrt(rate / fastest)).toFixed(1) }),
       svg("path", { class: "head", d: head }),
-      svg("text", { class: "rate", x, y: y + (this.isFull ? -7 : 4) }, perSecond(rate)),
+      svg("text", { class: "rate", x, y: y - 6 }, perSecond(rate)),
       this.isFull ? svg("text", { x, y: y + 16 }, clipped(routeOf(edge))) : null,
     );
   }
@@ -146,7 +161,7 @@ class Graph {
     const isBottleneck = name === state.bottleneck;
     const [left, right] = this.isFull ? [12, width - 12] : [10, width - 10];
     const faults = load.faults > 0 ? `${perSecond(load.faults)} failing` : null;
-    const held = load.back_pressure >= 0.05 ? `held back ${percent(load.back_pressure)}` : "";
+    const held = load.back_pressure >= HELD_BACK ? `held back ${percent(load.back_pressure)}` : "";
     const lines = this.isFull && [
       svg("text", { class: "quiet", x: left, y: 38 }, `${is_spout ? "spout" : "bolt"} · ${clipped(type_name)}`),
       svg("text", { class: "quiet", x: left, y: 58 }, `${percent(load.capacity)} busy`),
