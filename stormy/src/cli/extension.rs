@@ -1,6 +1,8 @@
 //! Subcommands: `graph`, and those of other crates.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
 
@@ -12,7 +14,7 @@ use crate::{Report, Topology};
 /// after the flags.
 ///
 /// ```
-/// use stormy::cli::{Action, Extension, clap};
+/// use stormy::cli::{Action, Extension, Invocation, clap};
 ///
 /// #[derive(clap::Subcommand)]
 /// enum Extra {
@@ -23,7 +25,7 @@ use crate::{Report, Topology};
 /// }
 ///
 /// impl Extension for Extra {
-///     fn action(self) -> stormy::Result<Action> {
+///     fn action(self, _: Invocation) -> stormy::Result<Action> {
 ///         Ok(match self {
 ///             Self::Threads => Action::inspect(|topology| {
 ///                 let components = topology.outline()?.components;
@@ -39,7 +41,21 @@ use crate::{Report, Topology};
 /// ```
 pub trait Extension: Subcommand {
     /// Called before the program's own code, if one of these subcommands was given.
-    fn action(self) -> Result<Action>;
+    fn action(self, invocation: Invocation) -> Result<Action>;
+}
+
+/// What the program takes from its surroundings besides its arguments, for starting it again elsewhere.
+#[non_exhaustive]
+pub struct Invocation {
+    /// The variables that its flags and settings read, as far as they are set.
+    pub variables: Vec<(OsString, OsString)>,
+    /// The file of settings.
+    pub config: Option<PathBuf>,
+}
+
+impl Invocation {
+    /// A variable that names a copy of the file of settings, to be read in its place.
+    pub const CONFIG_COPY: &str = "COPY_OF_STORMY_CONFIG";
 }
 
 type Inspect = dyn FnOnce(Topology<'_, '_>) -> Result<()>;
@@ -71,7 +87,7 @@ impl Action {
 pub(super) enum Unextended {}
 
 impl Extension for Unextended {
-    fn action(self) -> Result<Action> {
+    fn action(self, _: Invocation) -> Result<Action> {
         match self {}
     }
 }
@@ -93,7 +109,7 @@ pub(super) enum Format {
 }
 
 impl Extension for Builtin {
-    fn action(self) -> Result<Action> {
+    fn action(self, _: Invocation) -> Result<Action> {
         let Self::Graph { format } = self;
         Ok(Action::inspect(move |topology| {
             let outline = topology.outline()?;

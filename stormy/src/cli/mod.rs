@@ -38,7 +38,7 @@ pub use clap;
 use clap::{Args, FromArgMatches, Subcommand};
 use tracing_subscriber::prelude::*;
 
-pub use self::extension::{Action, Extension};
+pub use self::extension::{Action, Extension, Invocation};
 use self::extension::{Builtin, Unextended};
 pub use self::runner::Runner;
 use self::settings::Settings;
@@ -104,17 +104,24 @@ fn parse<E: Extension, Flags: Args>() -> Result<(Command, Flags)> {
         .about(about.unwrap_or_else(|| "Runs a topology.".into()))
         .long_about(clap::builder::Resettable::from(long_about))
         .subcommand_precedence_over_arg(true);
+    let variables = sources::variables(&parser);
     let matches = parser.get_matches();
     let refuse = |error: clap::Error| Refused(sources::cause_of(&error));
     let flags = Flags::from_arg_matches(&matches).map_err(refuse)?;
     let settings = sources::gather(&matches).map_err(Refused)?;
     log_to_stderr(&settings);
+    let invocation = Invocation {
+        variables,
+        config: settings.config.clone(),
+    };
     let action = match matches.subcommand_name() {
         None => Action::run(|topology, runner| runner.run(topology)),
         Some(name) if Builtin::has_subcommand(name) => {
-            (Builtin::from_arg_matches(&matches).map_err(refuse)?).action()?
+            (Builtin::from_arg_matches(&matches).map_err(refuse)?).action(invocation)?
         }
-        Some(_) => E::from_arg_matches(&matches).map_err(refuse)?.action()?,
+        Some(_) => E::from_arg_matches(&matches)
+            .map_err(refuse)?
+            .action(invocation)?,
     };
     Ok((Command { settings, action }, flags))
 }

@@ -34,16 +34,25 @@ impl Runner {
     /// Runs it to its end, with signals, `--duration`, `--ui` and the progress line.
     pub fn run(self, topology: Topology<'_, '_>) -> Result<Report> {
         let _dashboard = self.ui.map(|at| serve(&topology, at)).transpose()?;
-        let (signals, control) = (Signals::catch()?, topology.control());
+        self.watch_over(&topology.control(), || Ok(topology.run()?))
+    }
+
+    /// Like [`run`](Self::run) without `--ui`, for another way to run the topology that `control` steers.
+    pub fn watch_over(
+        self,
+        control: &Control,
+        run: impl FnOnce() -> Result<Report>,
+    ) -> Result<Report> {
+        let signals = Signals::catch()?;
         let mut progress = Progress::default();
         let outcome = thread::scope(|scope| -> Result<_> {
             let (_running, ended) = mpsc::channel();
-            let watch = || self.watch(&control, &signals, &mut progress, ended);
+            let watch = || self.watch(control, &signals, &mut progress, ended);
             (thread::Builder::new().name("stormy-command".into())).spawn_scoped(scope, watch)?;
-            Ok(topology.run()?)
+            run()
         });
         signals.quit_on_next();
-        progress.close(&control, outcome.as_ref().ok());
+        progress.close(control, outcome.as_ref().ok());
         outcome
     }
 

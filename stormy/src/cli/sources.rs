@@ -8,6 +8,7 @@ use std::path::Path;
 use clap::{ArgMatches, CommandFactory, Parser};
 use toml::de::{DeTable, DeValue};
 
+use super::extension::Invocation;
 use super::settings::Settings;
 
 const PREFIX: &str = "STORMY_";
@@ -27,6 +28,20 @@ pub(super) fn add_flags(program: clap::Command) -> clap::Command {
     )
 }
 
+/// The variables that are set and that a flag or a setting reads.
+pub(super) fn variables(program: &clap::Command) -> Vec<(OsString, OsString)> {
+    let settings = Settings::command();
+    let names: Vec<_> = (settings.get_arguments().filter_map(|it| it.get_long())).collect();
+    let is_read = |(variable, _): &(OsString, OsString)| {
+        let setting = variable.to_str().and_then(|it| it.strip_prefix(PREFIX));
+        setting.is_some_and(|it| names.contains(&&normal(it)[..]))
+            || program
+                .get_arguments()
+                .any(|flag| flag.get_env() == Some(variable))
+    };
+    std::env::vars_os().filter(is_read).collect()
+}
+
 fn id_of(setting: &str) -> String {
     format!("stormy {setting}")
 }
@@ -40,6 +55,7 @@ pub(super) fn gather(matches: &ArgMatches) -> Result<Settings, String> {
         given.extend(values.into_iter().flatten().map(|it| flag(name, it)));
     }
     if let Some(path) = parse(&given)?.config {
+        let path = std::env::var_os(Invocation::CONFIG_COPY).map_or(path, Into::into);
         given.splice(..0, from_file(&path, &names)?);
     }
     parse(&given)

@@ -158,3 +158,6 @@ impl<'build, 'run> Worker<'build, 'run> {
         })
     }
 }
+
+#[cfg(test)]
+mod fuzz;

@@ -38,7 +38,7 @@ enum Extra {
 }
 
 impl Extension for Extra {
-    fn action(self) -> Result<Action> {
+    fn action(self, _: stormy::cli::Invocation) -> Result<Action> {
         Ok(match self {
             Self::Hello => {
                 println!("hello");

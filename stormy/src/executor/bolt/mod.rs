@@ -200,7 +200,7 @@ impl<D: Driver> BoltTask<D> {
         let seat = self
             .seat
             .as_mut()
-            .expect("a run with barriers has checkpoints");
+            .ok_or("a barrier came in a run without checkpoints")?;
         seat.submit(
             Some(barrier),
             self.worker.driver.belongings(),
