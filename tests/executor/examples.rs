@@ -1,6 +1,7 @@
 //! The examples, as processes. `cargo test` builds them, but `cargo test --test executor` does not.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Output, Stdio};
 
@@ -128,4 +129,108 @@ fn sentences_prints_running_counts_until_its_output_is_closed() {
         *expected += 1;
         assert_eq!(count, expected.to_string());
     }
+}
+
+/// Each window's lines, without the time that they start with.
+fn by_window(output: &str) -> BTreeMap<i64, Vec<&str>> {
+    let mut windows = BTreeMap::<_, Vec<_>>::new();
+    for line in output.lines() {
+        let (time, rest) = line.split_once('\t').unwrap();
+        windows.entry(time.parse().unwrap()).or_default().push(rest);
+    }
+    windows
+}
+
+#[test]
+fn trending_words_ranks_the_words_of_each_window() {
+    let text = file("\u{feff}Sea, fog; SEA!\r\n\r\n-- it's ice, fog, sea\r\nit's hail");
+    let output = example("trending_words")
+        .args(["--top", "3"])
+        .arg(text.path())
+        .output();
+    let output = printed(output.unwrap());
+    let windows = by_window(&output);
+    // The words may straddle a slide, and then the first and last windows have only some of them.
+    assert!(windows.len() >= 5, "{output}");
+    assert!(windows.keys().all(|second| second % 2 == 0), "{output}");
+    let fifth = windows.values().nth(4).unwrap();
+    assert_eq!(fifth, &["1\tsea\t3", "2\tfog\t2", "3\tit's\t2"]);
+}
+
+#[test]
+fn trending_words_prints_while_its_input_is_open() {
+    let mut child = example("trending_words").arg("-").spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(b"gale\n").unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
+    let first = output.next().unwrap().unwrap();
+    assert!(first.ends_with("\t1\tgale\t1"), "{first}");
+    drop(input);
+    assert_eq!(output.count(), 4, "a word is in five windows");
+    printed(child.wait_with_output().unwrap());
+}
+
+const CAMPAIGNS: &str = r#"{"a0": "boots", "a1": "boots", "a2": "coats"}"#;
+
+fn ad_event(ad: usize, kind: &str, time: impl Display) -> String {
+    format!(
+        r#"{{"ad_id":"a{ad}","ip_address":"1.2.3.4","event_type":"{kind}","event_time":{time}}}"#
+    ) + "\n"
+}
+
+fn count_views(events: &str) -> Output {
+    let (campaigns, events) = (file(CAMPAIGNS), file(events));
+    let mut command = example("ad_campaigns");
+    command
+        .arg("--campaigns")
+        .args([campaigns.path(), events.path()]);
+    command.output().unwrap()
+}
+
+#[test]
+fn ad_campaigns_makes_up_a_minute_of_events() {
+    let output = printed(example("ad_campaigns").output().unwrap());
+    let windows = by_window(&output);
+    assert!(windows.values().map(Vec::len).eq([3; 6]), "{output}");
+    let views = output.lines().map(|line| line.rsplit('\t').next().unwrap());
+    let views: u64 = views.map(|views| views.parse::<u64>().unwrap()).sum();
+    assert!((1800..2200).contains(&views), "a third of 6,000 are views");
+}
+
+#[test]
+fn ad_campaigns_agrees_with_a_plain_loop() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let (mut events, mut counts) = (String::from("\r\n"), BTreeMap::<_, u64>::new());
+    for number in 0..30_000 {
+        let (ad, kind) = (random.usize(..3), ["view", "click"][random.usize(..2)]);
+        let time = 1_700_000_000_000 + 7 * number + random.i64(0..5000);
+        let quote = ["", "\""][random.usize(..2)];
+        events += &ad_event(ad, kind, format!("{quote}{time}{quote}"));
+        if kind == "view" {
+            let campaign = ["boots", "boots", "coats"][ad];
+            *counts.entry((time - time % 10_000, campaign)).or_default() += 1;
+        }
+    }
+    let expected =
+        (counts.iter()).map(|((start, campaign), views)| format!("{start}\t{campaign}\t{views}"));
+    let output = printed(count_views(&events));
+    let mut lines = Vec::from_iter(output.lines());
+    lines.sort_unstable();
+    assert_eq!(lines, Vec::from_iter(expected));
+}
+
+#[test]
+fn ad_campaigns_names_the_event_that_it_cannot_count() {
+    assert_refused(
+        count_views(&ad_event(7, "view", 0)),
+        &["a7", "in no campaign"],
+    );
+    assert_refused(
+        count_views(&ad_event(0, "view", 1.5)),
+        &["1.5", "whole milliseconds"],
+    );
+    assert_refused(
+        count_views(r#"{"ad_id": "a0"}"#),
+        &["a0", "missing field `event_type`"],
+    );
 }
