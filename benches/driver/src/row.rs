@@ -44,6 +44,10 @@ impl Service {
         name: "redis",
         variable: "REDIS_URL",
     };
+    pub const STORM: Self = Self {
+        name: "storm",
+        variable: "STORM_NIMBUS",
+    };
 }
 
 /// What a row's figures are counted in, and so which way its ratio is taken.

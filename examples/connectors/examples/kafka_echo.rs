@@ -41,7 +41,7 @@ impl Bolt for Echo {
 }
 
 fn main() -> ExitCode {
-    stormy::cli::main(|command, flags: Flags| {
+    stormy_cluster::main(|command, flags: Flags| {
         let kafka = flags.kafka(&command)?;
         let topic = flags.topic("echo");
         let group = flags.group("kafka_echo", topic);

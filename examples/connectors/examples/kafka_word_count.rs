@@ -48,7 +48,7 @@ impl Bolt for Skipped {
 }
 
 fn main() -> ExitCode {
-    stormy::cli::main(|command, flags: Flags| {
+    stormy_cluster::main(|command, flags: Flags| {
         let kafka = flags.kafka(&command)?;
         let redis = flags.redis(&command)?;
         let topic = flags.topic("lines");

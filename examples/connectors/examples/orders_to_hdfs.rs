@@ -135,7 +135,7 @@ impl Bolt for Log {
 }
 
 fn main() -> ExitCode {
-    stormy::cli::main(|command, flags: Flags| {
+    stormy_cluster::main(|command, flags: Flags| {
         let kafka = flags.kafka(&command)?;
         let out = flags.out(&command)?;
         let topic = flags.topic("orders");

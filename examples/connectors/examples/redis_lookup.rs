@@ -51,7 +51,7 @@ impl Bolt for Missing {
 }
 
 fn main() -> ExitCode {
-    stormy::cli::main(|command, flags: Flags| {
+    stormy_cluster::main(|command, flags: Flags| {
         let redis = flags.redis(&command)?;
         command.run(topology! {
             spout words = Iter::new(WORDS);

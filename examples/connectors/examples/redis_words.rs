@@ -26,7 +26,7 @@ impl Bolt for Split {
 }
 
 fn main() -> ExitCode {
-    stormy::cli::main(|command, flags: Flags| {
+    stormy_cluster::main(|command, flags: Flags| {
         let redis = flags.redis(&command)?;
         command.run(topology! {
             spout sentences = Iter::new(SENTENCES);

@@ -1,6 +1,7 @@
 //! Every row, in the order of the results. Each module holds the rows of one subject.
 
 mod checkpoints;
+mod cluster;
 mod dashboard;
 mod executor;
 mod hdfs;
@@ -20,6 +21,7 @@ const SUBJECTS: &[&[Row]] = &[
     kafka::ROWS,
     redis::ROWS,
     hdfs::ROWS,
+    cluster::ROWS,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
