@@ -39,3 +39,7 @@ pub fn main<Flags: clap::Args, T>(
 ) -> ExitCode {
     stormy::cli::main_with::<Cluster, _, _>(program)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/cluster.md")]
+mod manual {}

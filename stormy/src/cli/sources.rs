@@ -32,12 +32,12 @@ pub(super) fn add_flags(program: clap::Command) -> clap::Command {
 pub(super) fn variables(program: &clap::Command) -> Vec<(OsString, OsString)> {
     let settings = Settings::command();
     let names: Vec<_> = (settings.get_arguments().filter_map(|it| it.get_long())).collect();
+    let commands = program.get_subcommands().chain([program]);
+    let flags = Vec::from_iter(commands.flat_map(clap::Command::get_arguments)).into_iter();
     let is_read = |(variable, _): &(OsString, OsString)| {
         let setting = variable.to_str().and_then(|it| it.strip_prefix(PREFIX));
         setting.is_some_and(|it| names.contains(&&normal(it)[..]))
-            || program
-                .get_arguments()
-                .any(|flag| flag.get_env() == Some(variable))
+            || flags.clone().any(|flag| flag.get_env() == Some(variable))
     };
     std::env::vars_os().filter(is_read).collect()
 }

@@ -49,7 +49,7 @@ fn the_behaviours_hold_on_storm_and_the_subcommands_steer_it() {
         ]);
         command
             .args(arguments)
-            .args(["--nimbus", storm.export("STORM_NIMBUS")]);
+            .env("STORM_NIMBUS", storm.export("STORM_NIMBUS"));
         command.env("BEHAVIOURS_MOTTO", motto).output().unwrap()
     };
     let logs = || {

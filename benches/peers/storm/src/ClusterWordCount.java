@@ -94,6 +94,10 @@ public final class ClusterWordCount {
 
         @Override
         public void nextTuple() {
+            // Storm drops what reaches a worker that is still loading its tasks.
+            if (emitted == 0 && !(Files.exists(Path.of(results, "ready.0")) && Files.exists(Path.of(results, "ready.1")))) {
+                return;
+            }
             if (acked == warmUp && began == 0) {
                 began = System.nanoTime();
             }
@@ -141,6 +145,8 @@ public final class ClusterWordCount {
                     digest += (entry.getKey().hashCode() >>> 16) * entry.getValue()[0] * entry.getValue()[0];
                 }
                 publish(results, "digest." + task, digest);
+            } else {
+                publish(results, "ready." + task, "");
             }
         }
 
