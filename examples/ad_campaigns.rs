@@ -16,6 +16,9 @@ use serde::Deserialize;
 use stormy::cli::{self, clap};
 use stormy::prelude::*;
 
+/// A smaller time is surely in seconds.
+const EARLIEST: i64 = 100_000_000_000;
+
 /// The campaign of each ad.
 type Campaigns = HashMap<String, String>;
 
@@ -51,6 +54,9 @@ impl Bolt for Parse {
                 .parse()
                 .map_err(|_| "`event_time` must be whole milliseconds")?,
         };
+        if time < EARLIEST {
+            return Err("`event_time` is too small to be Unix milliseconds".into());
+        }
         out.emit((event.ad_id, event.event_type, time));
         Ok(())
     }
@@ -62,9 +68,13 @@ struct Views<'a>(&'a Campaigns);
 
 impl Bolt for Views<'_> {
     fn execute(&mut self, input: Input<Self>, out: &mut Output<Self>) -> Result<()> {
-        if input.kind.eq_ignore_ascii_case("view") {
-            let campaign = self.0.get(input.ad).ok_or("its ad is in no campaign")?;
-            out.emit((campaign, input.time));
+        match input.kind.trim().to_ascii_lowercase().as_str() {
+            "view" => {
+                let campaign = self.0.get(input.ad).ok_or("its ad is in no campaign")?;
+                out.emit((campaign, input.time));
+            }
+            "click" | "purchase" => {}
+            _ => return Err("`event_type` must be view, click or purchase".into()),
         }
         Ok(())
     }

@@ -221,16 +221,16 @@ fn ad_campaigns_agrees_with_a_plain_loop() {
 
 #[test]
 fn ad_campaigns_names_the_event_that_it_cannot_count() {
-    assert_refused(
-        count_views(&ad_event(7, "view", 0)),
-        &["a7", "in no campaign"],
-    );
-    assert_refused(
-        count_views(&ad_event(0, "view", 1.5)),
-        &["1.5", "whole milliseconds"],
-    );
-    assert_refused(
-        count_views(r#"{"ad_id": "a0"}"#),
-        &["a0", "missing field `event_type`"],
-    );
+    for (event, cause) in [
+        (ad_event(7, "view", "1700000000000"), "in no campaign"),
+        (
+            ad_event(7, "veiw", "1700000000000"),
+            "view, click or purchase",
+        ),
+        (ad_event(7, "view", "1700000000"), "Unix milliseconds"),
+        (ad_event(7, "view", "1.5"), "whole milliseconds"),
+        (r#"{"ad_id": "a7"}"#.into(), "missing field `event_type`"),
+    ] {
+        assert_refused(count_views(&event), &["a7", cause]);
+    }
 }
