@@ -6,6 +6,7 @@ use crate::memory::{large_vec, prefetch};
 
 const GROUP: usize = 8;
 const CACHE_LINE: usize = 64;
+const LONGEST_PREFETCH: usize = 4 * CACHE_LINE;
 
 /// Starts at a cache line, so that buckets of 16, 32 or 64 bytes never straddle two.
 #[repr(align(64))]
@@ -28,7 +29,9 @@ impl<T> Buckets<T> {
     #[inline(always)]
     pub fn prefetch(&self, at: usize) {
         let bucket = self.0.as_ptr().cast::<Option<T>>().wrapping_add(at);
-        prefetch(bucket);
+        for offset in (0..size_of::<Option<T>>().min(LONGEST_PREFETCH)).step_by(CACHE_LINE) {
+            prefetch(bucket.wrapping_byte_add(offset));
+        }
         if !CACHE_LINE.is_multiple_of(size_of::<Option<T>>()) {
             prefetch(bucket.wrapping_add(1).wrapping_byte_sub(1));
         }

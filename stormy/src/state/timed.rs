@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::tuple::hash::KeySchema;
 use crate::tuple::schema::{Row, Slots};
 
-const LOOKAHEAD: usize = 8;
+const LOOKAHEAD: usize = 16;
 
 pub(crate) struct Timed<K: KeySchema, V> {
     table: Journaled<K, Scheduled<V>>,
@@ -130,9 +130,12 @@ impl<K: KeySchema, V: Default> Timed<K, V> {
             self.listed -= 1;
             match first.get().len() {
                 0 => drop(first.remove()),
-                len => self
-                    .table
-                    .prefetch(first.get()[len.saturating_sub(LOOKAHEAD)]),
+                len => {
+                    let ahead = first.get()[len.saturating_sub(LOOKAHEAD)];
+                    self.table.prefetch(ahead);
+                    // Removing a key looks at the bucket after it.
+                    self.table.prefetch(ahead.wrapping_add(1));
+                }
             }
             if let Some(at) = self.table.reopen(hash, |entry| entry.value.0 == due) {
                 self.table.entry(at).value.0 = UNLISTED;

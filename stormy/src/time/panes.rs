@@ -7,6 +7,9 @@ use super::floor;
 use super::windows::{Cut, Window, Windows};
 use crate::error::Result;
 
+/// How many panes are looked through before a search is quicker.
+const RECENT: usize = 4;
+
 /// A stretch of time and the state of its tuples. It is a window, or a part that several share.
 #[derive(Serialize, Deserialize)]
 struct Pane<S>(i64, i64, S);
@@ -56,11 +59,12 @@ impl<S> Plan<S> {
 }
 
 impl<S: Default> Panes<S> {
-    /// The state that a tuple goes into, in the usual case: there is only one, and it is the newest.
+    /// The state that a tuple goes into, in the usual case: there is only one, and it is among the newest.
     #[inline(always)]
     pub fn current(&mut self, plan: &Plan<S>, time: i64) -> Option<&mut S> {
-        let Pane(start, end, state) = self.panes.last_mut()?;
-        (plan.is_tiled && (*start..*end).contains(&time)).then_some(state)
+        let mut newest = self.panes.iter_mut().rev().take(RECENT);
+        let Pane(_, end, state) = newest.find(|pane| pane.0 <= time)?;
+        (plan.is_tiled && time < *end).then_some(state)
     }
 
     /// Calls `add` on each state that a tuple at `time` goes into.

@@ -13,11 +13,19 @@ use crate::tuple::field::Field;
 /// How many tuples are read before their room is offered back to the sender.
 const PIECE: u64 = 2048;
 
+/// How many turns in a row a lane may miss for being ahead in event time.
+const MOST_MISSED: u8 = 32;
+
 /// Takes tuples from an inbox.
 pub(crate) trait Reader {
     /// The next tuples come from this lane.
     fn turn_to(&mut self, lane: usize);
     fn is_full(&self) -> bool;
+
+    /// Whether it keeps what it reads until the slowest lane's watermark has passed that.
+    fn waits_for_time(&self) -> bool {
+        false
+    }
 }
 
 /// Takes the tuples of one of a bolt's inputs. Only a join has more than the first.
@@ -50,6 +58,7 @@ impl LooseLane {
             ))),
             time: self.timed.then_some(Progress::START),
             paused: false,
+            missed: 0,
         }
     }
 }
@@ -60,6 +69,7 @@ pub(crate) struct Lane<R> {
     time: Option<Progress>,
     /// It waits for the other lanes to bring the same barrier, or for a later run.
     paused: bool,
+    missed: u8,
 }
 
 impl<R> Lane<R> {
@@ -69,6 +79,14 @@ impl<R> Lane<R> {
                 .source
                 .as_mut()
                 .is_some_and(|source| !source.is_empty())
+    }
+
+    /// Whether it leaves this turn to a lane that has only come as far as `watermark`.
+    fn gives_way(&mut self, watermark: i64) -> bool {
+        let is_ahead = self.time.is_some_and(|time| time.watermark > watermark);
+        let gives_way = is_ahead && self.missed < MOST_MISSED;
+        self.missed = if gives_way { self.missed + 1 } else { 0 };
+        gives_way
     }
 }
 
@@ -195,13 +213,28 @@ impl<R: Reader> Inbox<R> {
         Progress::of_all(self.lanes.iter().filter_map(|lane| lane.time))
     }
 
+    /// The earliest watermark among the lanes that have input.
+    fn earliest_with_input(&mut self) -> Option<i64> {
+        let lanes = self.lanes.iter_mut();
+        let times = lanes.filter_map(|lane| lane.time.filter(|_| lane.has_input()));
+        times.map(|time| time.watermark).min()
+    }
+
     /// Gives `reader` what each lane has, in turn, and returns how many tuples it took.
+    ///
+    /// A reader that waits for time gets the lanes that are behind first. Otherwise, while it works off
+    /// a backlog, one lane could run ever further ahead, and all of that would be kept.
     pub fn read(&mut self, reader: &mut R, slice: Slice<'_>) -> Result<u64> {
         let mut count = 0;
+        let earliest = reader
+            .waits_for_time()
+            .then(|| self.earliest_with_input())
+            .flatten();
         for _ in 0..self.lanes.len() {
             self.turn = (self.turn + 1) % self.lanes.len();
             let lane = &mut self.lanes[self.turn];
-            let (true, Some(source)) = (lane.has_input(), &mut lane.source) else {
+            let is_read = lane.has_input() && !earliest.is_some_and(|time| lane.gives_way(time));
+            let (true, Some(source)) = (is_read, &mut lane.source) else {
                 continue;
             };
             reader.turn_to(self.turn);

@@ -23,6 +23,11 @@ pub(super) trait Driver {
     /// Whether it records latencies itself, because its calls outlast a step.
     const TIMES_CALLS: bool = false;
 
+    /// Whether it keeps its input until the watermark has passed that.
+    fn waits_for_time(&self) -> bool {
+        false
+    }
+
     /// Returns the interval between ticks.
     fn prepare(&mut self, context: &Context) -> Result<Option<Duration>>;
 
@@ -136,6 +141,10 @@ impl<D: Driver> Worker<D> {
 }
 
 impl<D: Driver> Reader for Worker<D> {
+    fn waits_for_time(&self) -> bool {
+        self.driver.waits_for_time()
+    }
+
     fn turn_to(&mut self, lane: usize) {
         self.out.partition = Partition(lane);
     }

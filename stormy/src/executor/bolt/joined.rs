@@ -298,6 +298,10 @@ impl<B: JoinBolt<Left: Keepable, Right: Keepable>> Joined<B> {
 impl<B: JoinBolt<Left: Keepable, Right: Keepable>> Driver for Joined<B> {
     type Bolt = B;
 
+    fn waits_for_time(&self) -> bool {
+        by_events::<B>()
+    }
+
     fn prepare(&mut self, context: &Context) -> Result<Option<Duration>> {
         self.bolt.prepare(context).map(|()| None)
     }

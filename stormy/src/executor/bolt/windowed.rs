@@ -68,7 +68,7 @@ struct Windowed<B: WindowBolt> {
 }
 
 impl<B: WindowBolt> Windowed<B> {
-    /// For all but a tuple that goes into its key's newest pane alone.
+    /// For all but a tuple that goes into just one of its key's newest panes.
     #[inline(never)]
     fn add(
         &mut self,
@@ -169,6 +169,10 @@ impl<B: WindowBolt> Executes for Windowed<B> {
 
 impl<B: WindowBolt> Driver for Windowed<B> {
     type Bolt = B;
+
+    fn waits_for_time(&self) -> bool {
+        B::EVENT_TIME
+    }
 
     fn prepare(&mut self, context: &Context) -> Result<Option<Duration>> {
         self.bolt.prepare(context).map(|()| None)
