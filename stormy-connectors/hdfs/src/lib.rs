@@ -1,8 +1,8 @@
 //! Files for [stormy], on HDFS or the local disk through the same code.
 //!
-//! [`HdfsSink`] writes tuples to rotating files, and acks each once it is on disk.
-//! [`HdfsSpout`] reads the files that arrive in a directory, and archives each once all its
-//! lines are acked. Both deliver at least once.
+//! [`HdfsSink`] writes tuples to rotating files. [`HdfsSpout`] reads the files that arrive in
+//! a directory, and archives each when it is done. Both are exact in a run with checkpoints, and
+//! otherwise deliver at least once. [`HdfsStore`] keeps checkpoints.
 //!
 //! ```no_run
 //! use stormy::prelude::*;

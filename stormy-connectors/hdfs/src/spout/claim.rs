@@ -2,7 +2,8 @@
 //!
 //! A file being read lies in a hidden folder of its own, whose name says how many lines are
 //! done. Claiming, saving a position and taking over are then each one atomic rename, and a
-//! reader that has been replaced finds out at its next.
+//! reader that has been replaced finds out at its next. With checkpoints, those have the position,
+//! and the folder keeps its name.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
@@ -15,7 +16,7 @@ use crate::task::nonce;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Label {
     pub task: usize,
-    /// Tells one run of a task from another.
+    /// Tells one run of a task from another, or with checkpoints one series.
     pub owner: String,
     pub lines_done: u64,
 }
@@ -61,12 +62,7 @@ impl Claim {
         name: OsString,
         label: Label,
     ) -> io::Result<Option<Self>> {
-        let claim = Self {
-            name,
-            folder: directory.join(label.fresh_name()),
-            label,
-            moving_to: None,
-        };
+        let claim = Self::as_it_is(directory.join(label.fresh_name()), name, label);
         store.make_folders(&claim.folder)?;
         if rename(store, &directory.join(&claim.name), &claim.path())? {
             return Ok(Some(claim));
@@ -82,13 +78,17 @@ impl Claim {
         name: OsString,
         label: Label,
     ) -> io::Result<Option<Self>> {
-        let mut claim = Self {
+        let mut claim = Self::as_it_is(folder, name, label);
+        Ok(claim.save(store, claim.lines_done())?.then_some(claim))
+    }
+
+    pub fn as_it_is(folder: PathBuf, name: OsString, label: Label) -> Self {
+        Self {
             name,
             folder,
             label,
             moving_to: None,
-        };
-        Ok(claim.save(store, claim.lines_done())?.then_some(claim))
+        }
     }
 
     pub fn folder_name(&self) -> &OsStr {

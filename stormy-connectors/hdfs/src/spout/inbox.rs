@@ -63,6 +63,11 @@ impl Inbox {
         }
     }
 
+    /// Labels claims with `mark`, so that every run of one series knows them as its own.
+    pub fn own_as(&mut self, mark: &str) {
+        self.owner = mark.into();
+    }
+
     /// Whether the last listing showed nothing that this task has still to take.
     pub fn is_empty(&self) -> bool {
         self.listed.is_some()
@@ -85,7 +90,7 @@ impl Inbox {
         }
         while let Some(entry) = self.ready.front().cloned() {
             let claim = found(match Label::parse(&entry.name) {
-                Some(label) => self.take_over(store, &entry, label.lines_done),
+                Some(label) => self.take_over(store, &entry, label),
                 None => self.take(store, entry),
             });
             // After an error the entry may have moved, and only a listing can tell.
@@ -166,13 +171,21 @@ impl Inbox {
         &self,
         store: &dyn Store,
         entry: &Entry,
-        lines_done: u64,
+        label: Label,
     ) -> io::Result<Option<Claim>> {
         let folder = self.directory.join(&entry.name);
         match &store.list(&folder)?[..] {
             [] => store.remove(&folder).map(|()| None),
             [file] if store.in_use(&folder.join(&file.name))? => Ok(None),
-            [file] => Claim::take_over(store, folder, file.name.clone(), self.label(lines_done)),
+            [file] if label.owner == self.owner => {
+                Ok(Some(Claim::as_it_is(folder, file.name.clone(), label)))
+            }
+            [file] => Claim::take_over(
+                store,
+                folder,
+                file.name.clone(),
+                self.label(label.lines_done),
+            ),
             _ => {
                 let message = format!(
                     "{} should hold only the file being read; remove the others",

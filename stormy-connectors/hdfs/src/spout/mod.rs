@@ -1,10 +1,12 @@
 //! The spout that reads a directory.
 
+mod bookmarks;
 mod claim;
 mod inbox;
 mod lines;
 mod reader;
 mod reading;
+mod shelf;
 #[cfg(test)]
 mod tests;
 
@@ -13,12 +15,15 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::Encoding;
 use stormy::FailureKind;
+use stormy::checkpoint::{CheckpointId, Checkpointed, Restored, Role};
 use stormy::prelude::*;
 
+use self::bookmarks::{Bookmarks, Seal};
 use self::inbox::Inbox;
 use self::lines::Line;
 pub use self::reader::LineId;
 use self::reader::{Reader, Step};
+use self::shelf::{Shelf, Start};
 use crate::Directory;
 use crate::outage::Outage;
 use crate::task::Task;
@@ -33,6 +38,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// Blank lines are left out. The position in a file is saved every second and at a stop, and the
 /// next run goes on from there.
 ///
+/// Feeding state or files turns checkpoints on. Positions are then part of those, and a file is
+/// archived once a stored checkpoint has all of it, so no crash repeats a line.
+///
 /// A line that is not text, or that has run out of [retries](Self::retries), goes to the stream
 /// `rejected`. If that is not wired, it ends the run with an error that names it.
 ///
@@ -41,7 +49,8 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 #[spout(
     output(line: str, file: str, number: u64),
     stream(rejected(bytes: [u8], file: str, number: u64, reason: str)),
-    id = LineId
+    id = LineId,
+    checkpoint
 )]
 pub struct HdfsSpout {
     directory: Directory,
@@ -50,6 +59,7 @@ pub struct HdfsSpout {
     encoding: Option<String>,
     retries: u32,
     until_empty: bool,
+    start: Option<Start>,
     running: Option<Running>,
 }
 
@@ -70,6 +80,7 @@ impl HdfsSpout {
             encoding: None,
             retries: 10,
             until_empty: false,
+            start: None,
             running: None,
         }
     }
@@ -147,6 +158,34 @@ impl HdfsSpout {
     }
 }
 
+impl Checkpointed for HdfsSpout {
+    type Snapshot = Bookmarks;
+
+    fn role(&self) -> Role {
+        Role::ExternalSource(self.directory.to_string())
+    }
+
+    fn restore(&mut self, restored: Restored<'_, Bookmarks>) -> Result<()> {
+        self.start = Some(Start {
+            checkpoint: restored.checkpoint(),
+            tasks: restored.all()?,
+        });
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<Bookmarks> {
+        Ok(Bookmarks {
+            directory: self.directory.to_string(),
+            files: self.running().reader.snapshot(),
+        })
+    }
+
+    fn commit(&mut self, checkpoint: CheckpointId) -> Result<()> {
+        let Running { reader, outage, .. } = self.running();
+        outage.ride_out(|| reader.commit(checkpoint.number))
+    }
+}
+
 impl Spout for HdfsSpout {
     fn open(&mut self, context: &Context) -> Result<()> {
         let location = self.directory.location()?;
@@ -166,11 +205,18 @@ impl Spout for HdfsSpout {
         if store.stat(&location.path)?.is_none() {
             return Err(format!("{location} does not exist").into());
         }
-        let inbox = Inbox::new(location.path.clone(), Task::of(context), self.settle);
+        let (path, task) = (&location.path, Task::of(context));
+        let mut outage = Outage::in_run(&self.directory, context);
+        let shelf = outage.ride_out(|| match &self.start {
+            Some(start) => Shelf::open(&*store, (&self.directory, path), &task, start).map(Some),
+            None => Seal::check(&*store, path, None).map(|_| None),
+        })?;
+        let inbox = Inbox::new(path.clone(), task, self.settle);
+        let reader = Reader::new(store, inbox, archive, encoding);
         self.running = Some(Running {
-            reader: Reader::new(store, inbox, archive, encoding),
+            reader: reader.with_shelf(shelf),
             replays: BTreeSet::new(),
-            outage: Outage::in_run(&self.directory, context),
+            outage,
             paused_until: None,
         });
         Ok(())

@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::Encoding;
 
+use super::bookmarks::Bookmark;
 use super::inbox::Inbox;
 use super::reading::Reading;
+use super::shelf::Shelf;
 use crate::store::Store;
 
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
@@ -42,6 +44,8 @@ pub(super) struct Reader {
     archive: PathBuf,
     encoding: Option<&'static Encoding>,
     files: BTreeMap<u64, Reading>,
+    /// Only in a run with checkpoints.
+    shelf: Option<Shelf>,
     claims: u64,
     saved: Instant,
     /// The file being read, and how many more lines it may give before the limits are looked at.
@@ -61,9 +65,37 @@ impl Reader {
             archive,
             encoding,
             files: BTreeMap::new(),
+            shelf: None,
             claims: 0,
             saved: Instant::now(),
             current: None,
+        }
+    }
+
+    pub fn with_shelf(mut self, shelf: Option<Shelf>) -> Self {
+        shelf.iter().for_each(|it| self.inbox.own_as(&it.seal.mark));
+        Self { shelf, ..self }
+    }
+
+    pub fn snapshot(&mut self) -> BTreeMap<String, Bookmark> {
+        self.shelve();
+        let mut bookmarks = self.shelf.as_mut().map(Shelf::snapshot).unwrap_or_default();
+        bookmarks.extend(self.files.values().map(|it| (it.folder(), it.bookmark())));
+        bookmarks
+    }
+
+    pub fn commit(&mut self, checkpoint: u64) -> io::Result<()> {
+        let shelf = self.shelf.as_mut().expect("`restore` has run");
+        shelf.commit(&*self.store, checkpoint, &self.archive, |file| {
+            self.claims += 1;
+            self.files.insert(self.claims, file);
+        })
+    }
+
+    fn shelve(&mut self) {
+        if let Some(shelf) = &mut self.shelf {
+            let finished = self.files.extract_if(.., |_, file| file.is_finished());
+            finished.for_each(|(_, file)| shelf.put(file));
         }
     }
 
@@ -106,11 +138,13 @@ impl Reader {
                 self.files
                     .values()
                     .any(|file| file.claim.folder_name() == folder)
+                    || self.shelf.as_ref().is_some_and(|shelf| shelf.has(folder))
             };
             if let Some(claim) = self.inbox.claim(&*self.store, now, held)? {
+                let mut file = Reading::new(claim, self.encoding);
+                self.shelf.iter_mut().for_each(|it| it.resume(&mut file));
                 self.claims += 1;
-                self.files
-                    .insert(self.claims, Reading::new(claim, self.encoding));
+                self.files.insert(self.claims, file);
                 return Ok(Step::Again);
             }
         }
@@ -122,7 +156,12 @@ impl Reader {
     }
 
     /// Archives the files that are done, and if `save` is set records the positions in the others.
+    /// With checkpoints, both wait for those.
     pub fn tidy(&mut self, save: bool) -> io::Result<()> {
+        if self.shelf.is_some() {
+            self.shelve();
+            return Ok(());
+        }
         for serial in self.files.keys().copied().collect::<Vec<_>>() {
             let file = self.files.get_mut(&serial).expect("it was just listed");
             if file.archive_if_done(&*self.store, &self.archive)? {

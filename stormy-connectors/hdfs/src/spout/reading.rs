@@ -6,6 +6,7 @@ use std::path::Path;
 
 use encoding_rs::Encoding;
 
+use super::bookmarks::Bookmark;
 use super::claim::Claim;
 use super::lines::{Line, Lines};
 use crate::store::{Store, found};
@@ -17,7 +18,11 @@ pub(super) struct Reading {
     /// `None` before the first read and after a failed one.
     lines: Option<Lines>,
     /// The file's length when it was last opened.
-    len: u64,
+    len: Option<u64>,
+    /// Whether it ended in the middle of a line.
+    unterminated: bool,
+    /// What a checkpoint had of it, which is not emitted again.
+    resumed: Bookmark,
     pub at_end: bool,
     /// Every line up to this one is acked.
     done: u64,
@@ -39,18 +44,48 @@ impl Reading {
             claim,
             encoding,
             lines: None,
-            len: 0,
+            len: None,
+            unterminated: false,
+            resumed: Bookmark::default(),
             at_end: false,
             window: VecDeque::new(),
             pending_bytes: 0,
         }
     }
 
+    pub fn resume(&mut self, bookmark: Bookmark) {
+        (self.done, self.resumed) = (bookmark.lines_done(), bookmark);
+    }
+
+    /// No line may be in flight, so that those not acked have failed.
+    pub fn bookmark(&self) -> Bookmark {
+        let read = self.done + self.window.len() as u64;
+        let window = (self.done + 1..).zip(&self.window);
+        let failed = window.filter_map(|(number, it)| (it.line != Line::Settled).then_some(number));
+        let unread = self.resumed.failed.range(read + 1..).copied();
+        Bookmark {
+            read: read.max(self.resumed.read),
+            failed: failed.chain(unread).collect(),
+        }
+    }
+
+    pub fn folder(&self) -> String {
+        self.claim.folder_name().to_string_lossy().into_owned()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.at_end && self.window.is_empty()
+    }
+
+    pub fn close(&mut self) {
+        (self.lines, self.window) = (None, VecDeque::new());
+    }
+
     pub fn pending_lines(&self) -> usize {
         self.window.len()
     }
 
-    /// Reads a line, and gives its number unless it is blank or the file has ended.
+    /// Reads a line, and gives its number unless it is blank, it was acked in an earlier run or the file has ended.
     pub fn read(&mut self, store: &dyn Store) -> io::Result<Option<u64>> {
         let number = self.done + self.window.len() as u64 + 1;
         if self.lines.is_none() {
@@ -58,25 +93,27 @@ impl Reading {
         }
         let read = self.lines.as_mut().map_or(Ok(None), Lines::next);
         let Some(line) = read.inspect_err(|_| self.lines = None)? else {
-            self.at_end = true;
+            self.unterminated = self.lines.as_ref().is_some_and(|it| it.unterminated);
+            (self.at_end, self.resumed) = (true, Bookmark::default());
             return Ok(None);
         };
-        let blank = line == Line::Settled;
+        let skipped = line == Line::Settled || self.resumed.covers(number);
         self.pending_bytes += line.len();
         self.window.push_back(Pending { line, failures: 0 });
-        if blank {
+        if skipped {
             self.ack(number);
         }
-        Ok((!blank).then_some(number))
+        Ok((!skipped).then_some(number))
     }
 
     fn open(&mut self, store: &dyn Store, skip: u64) -> io::Result<Lines> {
+        self.len = None;
         self.claim.settle(store)?;
         let path = self.claim.path();
         let len = store.stat(&path)?.ok_or(io::ErrorKind::NotFound)?.len;
         let mut lines = Lines::new(store.open(&path)?, len, self.encoding);
         lines.skip(skip)?;
-        self.len = len;
+        self.len = Some(len);
         Ok(lines)
     }
 
@@ -111,16 +148,16 @@ impl Reading {
 
     /// Archives the file if all of it is acked, and says whether this task is done with it.
     pub fn archive_if_done(&mut self, store: &dyn Store, archive: &Path) -> io::Result<bool> {
-        if !self.at_end || !self.window.is_empty() {
+        if !self.is_finished() {
             return Ok(false);
         }
         self.claim.settle(store)?;
-        match (store.stat(&self.claim.path())?, &self.lines) {
-            (None, _) => self.claim.release(store)?,
-            (Some(file), Some(_)) if file.len == self.len => self.claim.archive(store, archive)?,
+        match store.stat(&self.claim.path())? {
+            None => self.claim.release(store)?,
+            Some(file) if Some(file.len) == self.len => self.claim.archive(store, archive)?,
             // Its writer had only paused. What seemed to be the last line may have been part of one.
-            (Some(_), lines) => {
-                self.done -= u64::from(lines.as_ref().is_some_and(|lines| lines.unterminated));
+            Some(_) => {
+                self.done -= u64::from(self.unterminated);
                 (self.lines, self.at_end) = (None, false);
                 return Ok(false);
             }

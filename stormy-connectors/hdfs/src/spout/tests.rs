@@ -11,15 +11,18 @@ use super::*;
 use crate::store::faulty::Faulty;
 use crate::store::{Local, Store, is_transient};
 
-fn reader(directory: &Path, store: Arc<dyn Store>, settle: Duration) -> Reader {
-    let task = Task {
+fn only_task() -> Task {
+    Task {
         component: "files".into(),
         index: 0,
         count: 1,
-    };
+    }
+}
+
+fn reader(directory: &Path, store: Arc<dyn Store>, settle: Duration) -> Reader {
     Reader::new(
         store,
-        Inbox::new(directory.into(), task, settle),
+        Inbox::new(directory.into(), only_task(), settle),
         directory.join("_archive"),
         None,
     )
@@ -58,6 +61,19 @@ fn patiently<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     }
 }
 
+fn ack_some(
+    reader: &mut Reader,
+    random: &mut fastrand::Rng,
+    pending: &mut Vec<LineId>,
+    acked: &mut Vec<String>,
+) {
+    while !pending.is_empty() && random.u8(..3) == 0 {
+        let id = pending.swap_remove(random.usize(..pending.len()));
+        acked.push(text(reader, id));
+        reader.file(id).unwrap().ack(id.number);
+    }
+}
+
 /// Reads everything, acking late and out of order, and saving positions now and then.
 fn drain(mut reader: Reader, seed: u64, acked: &mut Vec<String>) -> io::Result<()> {
     let (mut random, mut pending) = (fastrand::Rng::with_seed(seed), Vec::new());
@@ -67,11 +83,7 @@ fn drain(mut reader: Reader, seed: u64, acked: &mut Vec<String>) -> io::Result<(
             Step::Drained if pending.is_empty() => return patiently(|| reader.tidy(true)),
             _ => {}
         }
-        while !pending.is_empty() && random.u8(..3) == 0 {
-            let id = pending.swap_remove(random.usize(..pending.len()));
-            acked.push(text(&mut reader, id));
-            reader.file(id).unwrap().ack(id.number);
-        }
+        ack_some(&mut reader, &mut random, &mut pending, acked);
         if random.u8(..4) == 0 {
             patiently(|| reader.tidy(true))?;
         }
@@ -129,17 +141,81 @@ fn wherever_a_run_dies_the_next_reads_all_that_was_not_acked() {
     }
 }
 
+/// A checkpoint's number, its bookmarks as JSON, and the lines that were acked before it.
+type Stored = (u64, String, Vec<String>);
+
+/// Reads everything that `stored` lacks. Lines that are pending at a checkpoint count as failed.
+fn drain_from(
+    stored: &mut Stored,
+    path: &Path,
+    store: Arc<dyn Store>,
+    seed: u64,
+) -> io::Result<()> {
+    let directory = Directory::from(path);
+    let start = Start {
+        checkpoint: CheckpointId {
+            series: 7,
+            number: stored.0,
+        },
+        tasks: serde_json::from_str(&stored.1).into_iter().collect(),
+    };
+    let shelf = patiently(|| Shelf::open(&*store, (&directory, path), &only_task(), &start))?;
+    let mut reader = reader(path, store, Duration::ZERO).with_shelf(Some(shelf));
+    let (mut random, mut pending) = (fastrand::Rng::with_seed(seed), Vec::new());
+    let mut acked = stored.2.clone();
+    loop {
+        let step = patiently(|| reader.step())?;
+        let is_last = matches!(step, Step::Drained) && pending.is_empty();
+        if let Step::Line(id) = step {
+            pending.push(id);
+        }
+        ack_some(&mut reader, &mut random, &mut pending, &mut acked);
+        if is_last || random.u8(..4) == 0 {
+            let bookmarks = Bookmarks {
+                directory: directory.to_string(),
+                files: reader.snapshot(),
+            };
+            *stored = (
+                stored.0 + 1,
+                serde_json::to_string(&bookmarks)?,
+                acked.clone(),
+            );
+            patiently(|| reader.commit(stored.0))?;
+        }
+        if is_last {
+            return Ok(());
+        }
+    }
+}
+
+#[test]
+fn with_checkpoints_each_line_counts_once_wherever_a_run_dies() {
+    for calls in 0.. {
+        let ((directory, lines), mut stored) = (filled(), Stored::default());
+        let (path, seed) = (directory.path(), calls as u64);
+        let survived = drain_from(&mut stored, path, Faulty::dying_after(calls), 1).is_ok();
+        let _ = drain_from(&mut stored, path, Faulty::dying_after(calls % 29), seed);
+        drain_from(&mut stored, path, Faulty::flaky(seed, 16), seed).unwrap();
+        stored.2.sort();
+        assert_eq!(stored.2, lines, "after {calls} calls");
+
+        let error = drain_from(&mut Stored::default(), path, Arc::new(Local), 0).unwrap_err();
+        assert!(error.to_string().contains("a later checkpoint"), "{error}");
+        fs::remove_dir(path.join(&names_in(path)[0])).unwrap();
+        assert_all_archived(path);
+        if survived {
+            assert!(calls > 30);
+            break;
+        }
+    }
+}
+
 #[test]
 fn a_file_is_claimed_only_once_it_has_stood_still() {
     let (directory, hour) = (TempDir::new().unwrap(), Duration::from_secs(3600));
     let mut file = File::create(directory.path().join("growing")).unwrap();
-    let task = Task {
-        component: "files".into(),
-        index: 0,
-        count: 1,
-    };
     let (mut inbox, start) = (
-        Inbox::new(directory.path().into(), task, hour),
+        Inbox::new(directory.path().into(), only_task(), hour),
         Instant::now(),
     );
     let mut claims_at = |time| {
