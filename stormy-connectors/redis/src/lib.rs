@@ -1,5 +1,5 @@
 //! Redis for stormy: bolts that store, look up and filter, and a managed [`Connection`] for
-//! bolts of your own.
+//! bolts of your own. [`Redis::checkpoints`] keeps a topology's checkpoints.
 //!
 //! [`Redis`] says where the server is. It gives the [`structures`], and they make the [`bolts`].
 //!

@@ -150,7 +150,7 @@ impl Redis {
         self
     }
 
-    /// Starts the names of the connector's own short-lived keys with `prefix`, in place of
+    /// Starts the names of the connector's own keys with `prefix`, in place of
     /// `stormy:`, for an ACL user who may only write certain keys.
     pub fn bookkeeping_prefix(mut self, prefix: &str) -> Result<Self> {
         if prefix.contains(['{', '}']) {

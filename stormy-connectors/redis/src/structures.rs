@@ -11,9 +11,10 @@ use std::time::Duration;
 
 use stormy::{KeyField, SerializeField, SerializeSchema};
 
+use crate::bolts::template::Repeats::{Accumulate, Harmless, Replace, Sum};
 use crate::bolts::template::{Expiry, Layout, Place};
 use crate::bolts::{Add, AddMember, Filter, Lookup, LookupPosition, Pop, Store, StorePosition};
-use crate::client::Delivery::{Once, Repeatable};
+use crate::client::Delivery;
 use crate::{FromRedis, Number, Redis};
 
 macro_rules! key_each {
@@ -105,15 +106,15 @@ impl Strings {
     pub fn store<K: KeyField + SerializeField + ?Sized, V: SerializeField + ?Sized>(
         &self,
     ) -> Store<K, V> {
-        Store::new(self.0.write("SET", Repeatable))
+        Store::new(self.0.write("SET", Replace))
     }
 
     /// `INCRBY key value`, or `INCRBYFLOAT`
     pub fn increment<K: SerializeField + ?Sized, V: Number>(&self) -> Add<K, V> {
-        Add::new(
-            self.0
-                .write(if V::IS_FLOAT { "INCRBYFLOAT" } else { "INCRBY" }, Once),
-        )
+        Add::new(match V::IS_FLOAT {
+            true => self.0.write("INCRBYFLOAT", Accumulate),
+            false => self.0.write("INCRBY", Sum),
+        })
     }
 
     /// `GET key`
@@ -139,19 +140,15 @@ impl Hash {
     pub fn store<K: KeyField + SerializeField + ?Sized, V: SerializeField + ?Sized>(
         &self,
     ) -> Store<K, V> {
-        Store::new(self.0.write("HSET", Repeatable))
+        Store::new(self.0.write("HSET", Replace))
     }
 
     /// `HINCRBY name key value`, or `HINCRBYFLOAT`
     pub fn increment<K: SerializeField + ?Sized, V: Number>(&self) -> Add<K, V> {
-        Add::new(self.0.write(
-            if V::IS_FLOAT {
-                "HINCRBYFLOAT"
-            } else {
-                "HINCRBY"
-            },
-            Once,
-        ))
+        Add::new(match V::IS_FLOAT {
+            true => self.0.write("HINCRBYFLOAT", Accumulate),
+            false => self.0.write("HINCRBY", Sum),
+        })
     }
 
     /// `HGET name key`
@@ -170,7 +167,7 @@ impl Lists {
     pub fn store<K: KeyField + SerializeField + ?Sized, V: SerializeField + ?Sized>(
         &self,
     ) -> Store<K, V> {
-        Store::new(self.0.write("RPUSH", Once))
+        Store::new(self.0.write("RPUSH", Accumulate))
     }
 
     /// `LRANGE key 0 -1`: a tuple for each element, all of which stay in the list.
@@ -192,7 +189,7 @@ impl Lists {
         V: FromRedis + ?Sized,
     {
         let mut template = self.0.read("LPOP");
-        template.delivery = Repeatable;
+        template.delivery = Delivery::Repeatable;
         Pop::new(template, remember)
     }
 
@@ -205,7 +202,7 @@ impl Lists {
 impl Set {
     /// `SADD name key`
     pub fn store<K: SerializeField + ?Sized>(&self) -> AddMember<K> {
-        AddMember::new(self.0.write("SADD", Repeatable))
+        AddMember::new(self.0.write("SADD", Harmless))
     }
 
     /// `SISMEMBER name key`
@@ -217,7 +214,7 @@ impl Set {
 impl Sets {
     /// `SADD key value`
     pub fn store<K: SerializeField + ?Sized, V: SerializeField + ?Sized>(&self) -> Add<K, V> {
-        Add::new(self.0.write("SADD", Repeatable))
+        Add::new(self.0.write("SADD", Harmless))
     }
 
     /// `SMEMBERS key`: a tuple for each member.
@@ -240,12 +237,12 @@ impl Sets {
 impl SortedSet {
     /// `ZADD name value key`
     pub fn store<K: KeyField + SerializeField + ?Sized, V: Number>(&self) -> Store<K, V> {
-        Store::new(self.0.write("ZADD", Repeatable).values_first())
+        Store::new(self.0.write("ZADD", Replace).values_first())
     }
 
     /// `ZINCRBY name value key`
     pub fn increment<K: SerializeField + ?Sized, V: Number>(&self) -> Add<K, V> {
-        Add::new(self.0.write("ZINCRBY", Once).values_first())
+        Add::new(self.0.write("ZINCRBY", Accumulate).values_first())
     }
 
     /// `ZSCORE name key`
@@ -262,7 +259,7 @@ impl SortedSet {
 impl HyperLogLogs {
     /// `PFADD key value`
     pub fn store<K: SerializeField + ?Sized, V: SerializeField + ?Sized>(&self) -> Add<K, V> {
-        Add::new(self.0.write("PFADD", Repeatable))
+        Add::new(self.0.write("PFADD", Harmless))
     }
 
     /// `PFCOUNT key`
@@ -279,7 +276,7 @@ impl HyperLogLogs {
 impl Geo {
     /// `GEOADD name longitude latitude key`
     pub fn store<K: KeyField + SerializeField + ?Sized>(&self) -> StorePosition<K> {
-        StorePosition::new(self.0.write("GEOADD", Repeatable).values_first())
+        StorePosition::new(self.0.write("GEOADD", Replace).values_first())
     }
 
     /// `GEOPOS name key`

@@ -5,7 +5,9 @@
 //! read, goes to the bolt's `rejected` stream. If that is not wired, the run stops.
 
 mod filter;
+mod journal;
 mod lookup;
+mod merger;
 mod pop;
 mod queue;
 mod store;

@@ -4,9 +4,12 @@
 //! others were acked.
 
 use redis::Value;
+use stormy::checkpoint::{Restored, Role};
 use stormy::{Context, Field, Held, Result};
 
-use super::template::{Template, Texts};
+use super::journal::{Journal, Unapplied};
+use super::merger::Merger;
+use super::template::{Repeats, Template, Texts};
 use crate::client::{Batch, Client};
 use crate::error::describe;
 
@@ -23,13 +26,33 @@ pub(super) struct Queue<T> {
     template: Template,
     client: Option<Client>,
     texts: Texts,
+    merger: Merger,
+    pipelines: Pipelines,
+    /// One for each tuple, or none at all.
+    kept: Vec<(T, Held)>,
+    /// It takes the place of the pipelines, if a restart from a checkpoint must not repeat writes.
+    journal: Option<Journal<T>>,
+}
+
+struct Pipelines {
     /// Those past `filling` are empty, and kept for their memory.
     batches: Vec<Batch>,
     filling: usize,
     /// How many commands fit the reply budget, going by the latest replies.
     length: usize,
-    /// One for each tuple, or none at all.
-    kept: Vec<(T, Held)>,
+}
+
+impl Pipelines {
+    fn with_room(&mut self) -> &mut Batch {
+        let batch = &self.batches[self.filling];
+        if batch.is_full() || batch.len() >= self.length {
+            self.filling += 1;
+            if self.filling == self.batches.len() {
+                self.batches.push(Batch::default());
+            }
+        }
+        &mut self.batches[self.filling]
+    }
 }
 
 /// What a bolt does with the outcome of a tuple that it kept.
@@ -39,8 +62,10 @@ pub(super) trait Settle<T> {
         Ok(())
     }
 
-    /// Emits on the `rejected` stream, and says whether that is wired.
-    fn reject(&mut self, kept: &T, held: &Held, error: &str) -> bool;
+    /// Whether the `rejected` stream is wired.
+    fn takes_rejects(&self) -> bool;
+
+    fn reject(&mut self, kept: &T, held: Option<&Held>, error: &str);
 }
 
 impl<T> Queue<T> {
@@ -49,10 +74,14 @@ impl<T> Queue<T> {
             template,
             client: None,
             texts: Texts::default(),
-            batches: vec![Batch::default()],
-            filling: 0,
-            length: FIRST_LENGTH,
+            merger: Merger::default(),
+            pipelines: Pipelines {
+                batches: vec![Batch::default()],
+                filling: 0,
+                length: FIRST_LENGTH,
+            },
             kept: Vec::new(),
+            journal: None,
         }
     }
 
@@ -65,6 +94,7 @@ impl<T> Queue<T> {
             .client
             .insert(Client::connect(&self.template.place.redis)?);
         client.give_up_with(context.control());
+        self.journal.iter_mut().for_each(|it| it.prepare(context));
         Ok(self.template.check(client)?)
     }
 
@@ -76,40 +106,73 @@ impl<T> Queue<T> {
 
     /// Queues the template's commands for the tuple that was started.
     pub fn push(&mut self, kept: Option<(T, Held)>) {
-        self.make_room();
-        self.template
-            .push(&self.texts, &mut self.batches[self.filling]);
-        self.kept.extend(kept);
+        match (kept, self.template.repeats, &mut self.journal) {
+            // A tuple that may be rejected needs a reply of its own.
+            (None, repeats @ (Repeats::Replace | Repeats::Sum), _) => {
+                self.merger.add(&mut self.texts, repeats);
+            }
+            (kept, _, Some(journal)) => {
+                let (kept, held) = kept.unzip();
+                journal.add(&self.texts, kept);
+                held.into_iter().for_each(Held::ack);
+            }
+            (kept, _, None) => {
+                self.template.push(&self.texts, self.pipelines.with_room());
+                self.kept.extend(kept);
+            }
+        }
     }
 
     /// Queues the one command that `write` makes, in place of the template's.
     pub fn push_with(&mut self, kept: (T, Held), write: impl FnOnce(&Texts, &Client, &mut Batch)) {
-        self.make_room();
         let client = self.client.as_ref().expect("the bolt was prepared");
-        write(&self.texts, client, &mut self.batches[self.filling]);
+        write(&self.texts, client, self.pipelines.with_room());
         self.kept.push(kept);
     }
 
-    fn make_room(&mut self) {
-        let batch = &self.batches[self.filling];
-        if batch.is_full() || batch.len() >= self.length {
-            self.filling += 1;
-            if self.filling == self.batches.len() {
-                self.batches.push(Batch::default());
-            }
+    pub fn role(&self) -> Role {
+        if self.template.repeats.adds() {
+            Role::Publisher
+        } else {
+            Role::Stateless
         }
+    }
+
+    pub fn restore(&mut self, restored: &Restored<'_, Unapplied>) -> Result<()> {
+        if self.template.repeats.adds() {
+            self.journal = Some(Journal::restore(restored)?);
+        }
+        Ok(())
+    }
+
+    pub fn snapshot(&mut self) -> Unapplied {
+        let Some(journal) = &mut self.journal else {
+            return Unapplied::default();
+        };
+        self.merger.drain(|texts| journal.add(texts, None));
+        journal.snapshot()
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        let client = self.client.as_mut().expect("the bolt was prepared");
+        let journal = self.journal.as_mut();
+        journal.map_or(Ok(()), |it| it.commit(client, &self.template))
     }
 
     /// Sends everything. After an error the guards stay here, so that it is the error reported.
     pub fn send(&mut self, bolt: &mut impl Settle<T>) -> Result<()> {
         let client = self.client.as_mut().expect("the bolt was prepared");
-        let stride = self.template.stride();
+        if let Some(journal) = &mut self.journal {
+            return journal.catch_up(client, &self.template, bolt);
+        }
+        let (stride, pipelines) = (self.template.stride(), &mut self.pipelines);
+        (self.merger).drain(|texts| self.template.push(texts, pipelines.with_room()));
         let mut kept = self.kept.iter();
-        for batch in &mut self.batches[..=self.filling] {
+        for batch in &mut pipelines.batches[..=pipelines.filling] {
             let mut replies = client.run(batch, self.template.delivery)?;
             if !replies.is_empty() {
                 let each = replies.iter().map(weight).sum::<usize>() / replies.len();
-                self.length = (REPLY_BUDGET / each).clamp(1, 2 * self.length);
+                pipelines.length = (REPLY_BUDGET / each).clamp(1, 2 * pipelines.length);
             }
             for (tuple, replies) in replies.chunks_mut(stride).enumerate() {
                 let kept = kept.next();
@@ -123,19 +186,14 @@ impl<T> Queue<T> {
                         }
                     }
                 };
-                if !kept.is_some_and(|(kept, held)| bolt.reject(kept, held, &error)) {
-                    let command = batch.command(tuple * stride);
-                    return Err(format!(
-                        "`{command}` failed on Redis at {}: {error}; to go on past such tuples, \
-                         wire the bolt's `rejected` stream",
-                        self.template.place.redis
-                    )
-                    .into());
-                }
+                let Some((kept, held)) = kept.filter(|_| bolt.takes_rejects()) else {
+                    return Err(self.template.unwired(batch.command(tuple * stride), &error));
+                };
+                bolt.reject(kept, Some(held), &error);
             }
             batch.clear();
         }
-        self.filling = 0;
+        pipelines.filling = 0;
         self.kept.drain(..).for_each(|(_, held)| held.ack());
         Ok(())
     }
@@ -173,9 +231,12 @@ macro_rules! queue_methods {
 /// `Settle::reject`, with the values for the `rejected` stream.
 macro_rules! reject_method {
     (|$kept:tt: $type:ty, $error:ident| $values:expr) => {
-        fn reject(&mut self, $kept: &$type, held: &Held, $error: &str) -> bool {
-            self.anchored([held]).rejected.emit($values);
+        fn takes_rejects(&self) -> bool {
             self.rejected.is_wired()
+        }
+
+        fn reject(&mut self, $kept: &$type, held: Option<&Held>, $error: &str) {
+            self.anchored(held).rejected.emit($values);
         }
     };
 }

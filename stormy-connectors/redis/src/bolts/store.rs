@@ -1,19 +1,27 @@
 //! Bolts that write. They keep a tuple only if it might be needed for `rejected`.
+//! In a run with checkpoints, those that increment or push apply each write exactly once.
 
+use stormy::checkpoint::{CheckpointId, Checkpointed, Restored, Role};
 use stormy::prelude::*;
 use stormy::{Field, KeyField, SerializeField};
 
+use super::journal::Unapplied;
 use super::queue::{Pair, Queue, Settle, queue_methods, reject_method};
 use super::template::Template;
 
 /// Writes `value` under `key`. Order matters, so it must be fed by `fields(key)` or `global`.
-#[bolt(input(key: K, value: V), ordered_by(key), stream(rejected(key: K, value: V, error: str)))]
+#[bolt(
+    input(key: K, value: V),
+    ordered_by(key),
+    stream(rejected(key: K, value: V, error: str)),
+    checkpoint,
+)]
 pub struct Store<K: KeyField + SerializeField + ?Sized, V: SerializeField + ?Sized> {
     queue: Queue<Pair<K, V>>,
 }
 
 /// Adds `value` to what `key` holds. Order does not matter, so any grouping may feed it.
-#[bolt(input(key: K, value: V), stream(rejected(key: K, value: V, error: str)))]
+#[bolt(input(key: K, value: V), stream(rejected(key: K, value: V, error: str)), checkpoint)]
 pub struct Add<K: SerializeField + ?Sized, V: SerializeField + ?Sized> {
     queue: Queue<Pair<K, V>>,
 }
@@ -34,6 +42,31 @@ macro_rules! writes_pairs {
                 let copy = || (K::to_owned(input.key.clone()), V::to_owned(input.value.clone()));
                 self.queue.push(out.rejected.is_wired().then(|| (copy(), input.hold())));
                 Ok(())
+            }
+
+            // It comes before the first snapshot, which no longer lists the last run's writes.
+            fn flush(&mut self, out: &mut Output<Self>) -> Result<()> {
+                self.queue.send(out)
+            }
+        }
+
+        impl<K: $($key)+, V: SerializeField + ?Sized> Checkpointed for $bolt<K, V> {
+            type Snapshot = Unapplied;
+
+            fn role(&self) -> Role {
+                self.queue.role()
+            }
+
+            fn restore(&mut self, restored: Restored<'_, Unapplied>) -> Result<()> {
+                self.queue.restore(&restored)
+            }
+
+            fn snapshot(&mut self) -> Result<Unapplied> {
+                Ok(self.queue.snapshot())
+            }
+
+            fn commit(&mut self, _: CheckpointId) -> Result<()> {
+                self.queue.commit()
             }
         }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use stormy::{Ref, Result, SerializeField};
 
-use crate::client::{Batch, Client, Delivery};
+use crate::client::{Batch, Client, Command, Delivery};
 use crate::error::Error;
 use crate::{Redis, connection, value};
 
@@ -34,6 +34,19 @@ pub(crate) enum Expiry {
     Field(Duration),
 }
 
+/// What several writes to one key come to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Repeats {
+    /// The last of them.
+    Replace,
+    /// One increment by their sum.
+    Sum,
+    /// Each adds something, and a replay would add it again.
+    Accumulate,
+    /// Each may matter, but a replay does not.
+    Harmless,
+}
+
 /// One command, with gaps for a tuple's key and values.
 pub(crate) struct Template {
     pub place: Place,
@@ -44,6 +57,7 @@ pub(crate) struct Template {
     /// The command that sets the expiry, and its milliseconds.
     expire: Option<(Expiry, String)>,
     pub delivery: Delivery,
+    pub repeats: Repeats,
 }
 
 impl Place {
@@ -56,13 +70,19 @@ impl Place {
             tail: Vec::new(),
             expire: None,
             delivery: Delivery::Read,
+            repeats: Repeats::Harmless,
         }
     }
 
     /// A write. With an expiry it is two commands, which a script then makes atomic.
-    pub fn write(&self, verb: &'static str, delivery: Delivery) -> Template {
+    pub fn write(&self, verb: &'static str, repeats: Repeats) -> Template {
         let template = Template {
-            delivery,
+            delivery: if repeats.adds() {
+                Delivery::Once
+            } else {
+                Delivery::Repeatable
+            },
+            repeats,
             ..self.read(verb)
         };
         let Some(expiry) = self.expiry else {
@@ -77,6 +97,13 @@ impl Place {
             delivery: Delivery::Once,
             ..template
         }
+    }
+}
+
+impl Repeats {
+    /// Whether a write that ran twice would show.
+    pub fn adds(self) -> bool {
+        matches!(self, Self::Sum | Self::Accumulate)
     }
 }
 
@@ -117,6 +144,19 @@ impl Template {
             });
         }
         Ok(())
+    }
+
+    pub fn failure(&self, command: Command<'_>, error: &str) -> String {
+        format!(
+            "`{command}` failed on Redis at {}: {error}",
+            self.place.redis
+        )
+    }
+
+    /// What ends the run if nothing takes the tuple that failed.
+    pub fn unwired(&self, command: Command<'_>, error: &str) -> stormy::Error {
+        let failure = self.failure(command, error);
+        format!("{failure}; to go on past such tuples, wire the bolt's `rejected` stream").into()
     }
 
     /// How many commands each tuple becomes.
@@ -202,6 +242,27 @@ impl Texts {
         }
         self.ends.push(self.bytes.len());
         Ok(self)
+    }
+
+    pub fn set(&mut self, key: &[u8], value: &[u8]) {
+        self.bytes.clear();
+        self.bytes.extend_from_slice(key);
+        self.ends.clear();
+        self.ends.push(key.len());
+        self.set_value(value);
+    }
+
+    pub fn set_value(&mut self, value: &[u8]) {
+        self.ends.truncate(1);
+        self.bytes.truncate(self.ends[0]);
+        self.bytes.extend_from_slice(value);
+        self.ends.push(self.bytes.len());
+    }
+
+    /// Gives back the memory of a large tuple.
+    pub fn forget(&mut self) {
+        self.bytes.clear();
+        self.bytes.shrink_to(256);
     }
 
     pub fn get(&self, index: usize) -> &[u8] {

@@ -6,6 +6,7 @@
 mod batch;
 mod exchange;
 mod node;
+mod numbered;
 mod receipts;
 mod script;
 mod servers;
@@ -16,9 +17,10 @@ use std::time::{Duration, Instant};
 use redis::Value;
 use stormy::Control;
 
-pub(crate) use self::batch::{Batch, arguments};
+pub(crate) use self::batch::{Batch, Command, arguments};
 use self::exchange::{Exchange, Remainder};
 use self::node::Setback;
+pub(crate) use self::numbered::Numbered;
 use self::receipts::Receipts;
 pub(crate) use self::receipts::{MAX_ARGUMENTS, unique_name};
 pub(crate) use self::script::Script;

@@ -11,13 +11,16 @@ use std::sync::LazyLock;
 use redis::Value;
 use redis::cluster_routing::Slot;
 
-use super::batch::Batch;
+use super::batch::{Batch, Command};
 use super::script::Script;
 use super::slots::Bookkeeping;
 use crate::error::{Error, Result};
 
 /// The most arguments that a script can pass to one command.
 pub(crate) const MAX_ARGUMENTS: usize = 7000;
+
+/// What was asked, if Redis refuses a whole call.
+pub(super) const SCRIPT: &str = "a script that needs its keys and those under `bookkeeping_prefix`";
 
 /// ARGV is the batch's number, the receipt's lifetime, then each command behind its count
 /// of arguments, which is negative if it depends on the command before.
@@ -92,47 +95,16 @@ impl Receipts {
     /// If it is `atomic`, there is only one.
     pub fn wrap(&mut self, batch: &Batch, atomic: bool, own: &Bookkeeping, calls: &mut Batch) {
         self.number += 1;
-        self.group(batch, own.in_cluster && !atomic);
+        self.groups = groups(batch, own.in_cluster && !atomic);
         calls.clear();
         for group in &self.groups {
             let commands = group.iter().map(|&index| batch.command(index));
-            let first_key = commands.clone().find_map(|command| command.keys().next());
-            let receipt = own.key_beside(first_key.unwrap_or_default(), self.name.as_bytes());
-            let mut keys = vec![receipt.as_slice()];
-            if own.in_cluster {
-                // Declared keys let the cluster hold the call back while some have migrated.
-                keys.extend(commands.clone().flat_map(|command| command.keys()));
-                keys.dedup();
-            }
-            calls.begin_script(&RUN_ONCE, &keys);
+            let receipt = begin_call(calls, &RUN_ONCE, &self.name, own, commands.clone());
             calls.number(self.number);
             calls.number(own.lifetime.as_millis());
-            for command in commands {
-                let count = command.argument_count() as i64;
-                calls.number(if command.is_dependent() {
-                    -count
-                } else {
-                    count
-                });
-                calls.arguments_of(command);
-            }
+            commands.for_each(|command| add_command(calls, command));
             self.written.insert(receipt);
         }
-    }
-
-    fn group(&mut self, batch: &Batch, by_slot: bool) {
-        self.groups.clear();
-        if !by_slot {
-            return self.groups.push((0..batch.len()).collect());
-        }
-        let mut groups = HashMap::<_, Vec<_>>::new();
-        for index in 0..batch.len() {
-            groups
-                .entry(Slot::for_key(batch.command(index).first_key()))
-                .or_default()
-                .push(index);
-        }
-        self.groups.extend(groups.into_values());
     }
 
     /// Hands each command its reply, or the error with which its whole call was refused.
@@ -146,8 +118,7 @@ impl Receipts {
                         .for_each(|(&index, reply)| replies[index] = reply);
                 }
                 Value::ServerError(refusal) if refusal.code() == "NOPERM" => {
-                    let what = "a script that needs its keys and those under `bookkeeping_prefix`";
-                    return Err(Error::refused(what, &refusal));
+                    return Err(Error::refused(SCRIPT, &refusal));
                 }
                 refusal => group
                     .iter()
@@ -165,4 +136,43 @@ impl Receipts {
             .for_each(|key| batch.push(&[b"DEL", &key], &[&key]));
         batch
     }
+}
+
+/// The commands for each script call.
+pub(super) fn groups(batch: &Batch, by_slot: bool) -> Vec<Vec<usize>> {
+    if !by_slot {
+        return vec![(0..batch.len()).collect()];
+    }
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for index in 0..batch.len() {
+        let slot = Slot::for_key(batch.command(index).first_key());
+        groups.entry(slot).or_default().push(index);
+    }
+    groups.into_values().collect()
+}
+
+/// Adds a call that will run `commands`, and gives its first key, which is called `name`.
+pub(super) fn begin_call<'a>(
+    calls: &mut Batch,
+    script: &'static Script,
+    name: &str,
+    own: &Bookkeeping,
+    commands: impl Iterator<Item = Command<'a>>,
+) -> Vec<u8> {
+    let mut their_keys = commands.flat_map(|command| command.keys()).peekable();
+    let own_key = own.key_beside(their_keys.peek().unwrap_or(&&[][..]), name.as_bytes());
+    let mut keys = vec![own_key.as_slice()];
+    if own.in_cluster {
+        // Declared keys let the cluster hold the call back while some have migrated.
+        their_keys.for_each(|key| keys.push(key));
+        keys.dedup();
+    }
+    calls.begin_script(script, &keys);
+    own_key
+}
+
+pub(super) fn add_command(calls: &mut Batch, command: Command<'_>) {
+    let sign = if command.is_dependent() { -1 } else { 1 };
+    calls.number(sign * command.argument_count() as i64);
+    calls.arguments_of(command);
 }

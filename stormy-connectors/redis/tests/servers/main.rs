@@ -3,6 +3,7 @@
 mod bolts;
 mod checkpoints;
 mod connection;
+mod exact;
 mod failover;
 mod faults;
 mod process;
