@@ -29,9 +29,11 @@ impl Task {
 
 /// The same in every run of one component that descends from one fresh start, and in no other.
 pub(crate) fn mark_of(series: u64, component: &str) -> String {
+    const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
     const FNV_PRIME: u64 = 0x0100_0000_01b3;
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
-    format!("{:016x}", component.bytes().fold(series, mix))
+    let bytes = series.to_le_bytes().into_iter().chain(component.bytes());
+    format!("{:016x}", bytes.fold(FNV_BASIS, mix))
 }
 
 /// Twelve random hex digits, seeded by the operating system.
