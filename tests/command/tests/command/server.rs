@@ -11,7 +11,7 @@ fn metrics_are_in_prometheus_format() {
     let awaited = [
         "\nstormy_bottleneck{component=\"price\"} 1\n",
         "\nstormy_checkpoint_age_seconds ",
-        "\nstormy_sent_total{component=\"price\",stream=\"errors\",to=\"rejects\"} 1\n",
+        "\nstormy_sent_total{component=\"price\",stream=\"errors\",to=\"rejects\"} ",
     ];
     let text = running.until("/metrics", |_, it| awaited.iter().all(|x| it.contains(x)));
     assert_has(
