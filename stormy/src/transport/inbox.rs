@@ -276,3 +276,66 @@ pub(crate) enum Activity {
     Waiting,
     Ended,
 }
+
+#[cfg(all(test, not(stormy_loom)))]
+mod tests {
+    use super::*;
+    use crate::run::doorbell::Doorbell;
+    use crate::run::metronome::Metronome;
+
+    /// Counts each lane's turns.
+    struct Turns([u64; 2]);
+
+    impl Reader for Turns {
+        fn turn_to(&mut self, lane: usize) {
+            self.0[lane] += 1;
+        }
+
+        fn is_full(&self) -> bool {
+            false
+        }
+
+        fn waits_for_time(&self) -> bool {
+            true
+        }
+    }
+
+    /// Never runs out, and moves on by this many milliseconds a turn.
+    struct Backlog(i64);
+
+    impl Source<Turns> for Backlog {
+        fn is_empty(&mut self) -> bool {
+            false
+        }
+
+        fn read(&mut self, _: &mut Turns, reading: Reading<'_>) -> Result<Option<Signal>> {
+            *reading.time = (reading.time).map(|time| Progress::at(time.watermark + self.0));
+            Ok(None)
+        }
+    }
+
+    fn turns(paces: [i64; 2]) -> [u64; 2] {
+        let lanes = paces.map(|pace| Lane {
+            source: Some(Box::new(Backlog(pace)) as _),
+            time: Some(Progress::at(0)),
+            paused: false,
+            missed: 0,
+        });
+        let (mut inbox, mut turns) = (Inbox::new(lanes.into()), Turns([0; 2]));
+        let (metronome, bell) = (Metronome::default(), Doorbell::default());
+        for _ in 0..1000 {
+            inbox.read(&mut turns, metronome.slice(&bell)).unwrap();
+        }
+        turns.0
+    }
+
+    #[test]
+    fn lanes_with_a_backlog_keep_pace_in_event_time() {
+        assert_eq!(turns([1, 10]), [1000, 100]);
+    }
+
+    #[test]
+    fn a_lane_whose_time_stands_still_starves_no_other() {
+        assert_eq!(turns([0, 1]), [1000, 31]);
+    }
+}
