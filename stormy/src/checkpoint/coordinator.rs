@@ -100,7 +100,8 @@ impl Coordinator {
         }
         let all_ended = self.slots.iter().all(|slot| slot.is_last);
         let Some(asked) = self.asked.or(all_ended.then_some(now)) else {
-            if self.due.is_some_and(|due| due <= now) {
+            let is_urged = self.board.requested().round < self.run.urgent_round();
+            if is_urged || self.due.is_some_and(|due| due <= now) {
                 self.ask(now);
                 return Ok(Step::Worked);
             }

@@ -181,6 +181,11 @@ impl Seat {
         (std::mem::replace(&mut self.round, barrier.round) != barrier.round).then_some(barrier)
     }
 
+    /// Whether a spout has yet to send a barrier that a task is in need of.
+    pub fn is_urged(&self) -> bool {
+        self.round < self.context.run.urgent_round()
+    }
+
     /// Whether `commit` has something to do.
     pub fn is_stored(&self) -> bool {
         self.uncommitted && self.board.stored[self.index].get() != 0
@@ -245,6 +250,9 @@ impl Seat {
             watermark,
             finished: self.finished,
         };
+        if let Some(barrier) = barrier {
+            self.context.state.round.set(barrier.round);
+        }
         self.uncommitted = true;
         self.board.stored[self.index].set(0);
         self.board.parts.push(Submission {

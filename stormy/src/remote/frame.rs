@@ -170,6 +170,7 @@ pub(super) struct Status {
     pub is_stopping: bool,
     pub is_cut_short: bool,
     pub flush_requests: u64,
+    pub urgent_round: u64,
     /// Each task's position in the roster, its flags and its counts.
     pub tasks: Vec<(u32, [bool; 5], [u64; 8])>,
 }

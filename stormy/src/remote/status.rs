@@ -70,9 +70,11 @@ impl Gossip {
             is_stopping: run.stopping.get(),
             is_cut_short: run.cut_short.get(),
             flush_requests: run.own_flush_requests.get(),
+            urgent_round: run.urgent_round(),
         };
         let is_urgent = (status.is_stopping, status.flush_requests)
             != (self.told.is_stopping, self.told.flush_requests)
+            || status.urgent_round != self.told.urgent_round
             || status
                 .tasks
                 .iter()
@@ -96,6 +98,7 @@ impl Gossip {
         if status.is_cut_short {
             run.cut_short.set(true);
         }
+        run.urge(status.urgent_round);
         if status.is_stopping && !run.stopping.get() {
             Control(Arc::clone(run)).stop();
         }

@@ -78,6 +78,12 @@ impl Context {
         Control(Arc::clone(&self.run))
     }
 
+    /// Has the next checkpoint start as soon as it can, and holds the spouts until then. It bounds the
+    /// memory of a sink that keeps its records for a checkpoint.
+    pub fn request_checkpoint(&self) {
+        self.run.urge(self.state.round.get() + 1);
+    }
+
     /// The one value of type `T` that this component's tasks in this process share, such as a client.
     /// The first task to ask makes it, while the others wait. It is dropped with its last user.
     pub fn shared<T: Send + Sync + 'static>(

@@ -35,6 +35,8 @@ pub(crate) struct Run {
     pub flush_requests: AtomicU64,
     /// Those of them that spouts in this process made.
     pub own_flush_requests: Gauge,
+    /// The round of barriers that some task cannot wait for. Spouts emit nothing until they have sent it.
+    urgent_round: AtomicU64,
     /// Wakes the coordinator of checkpoints.
     pub coordinator: Doorbell,
     /// Wakes the thread that talks to other processes, if the run has tasks there.
@@ -86,6 +88,16 @@ impl Run {
         self.coordinator.ring();
         self.envoy.ring();
         self.supervisor.ring();
+    }
+
+    pub fn urge(&self, round: u64) {
+        if self.urgent_round.fetch_max(round, Ordering::SeqCst) < round {
+            self.alert();
+        }
+    }
+
+    pub fn urgent_round(&self) -> u64 {
+        self.urgent_round.load(Ordering::SeqCst)
     }
 
     pub fn abort(&self) {
@@ -237,6 +249,8 @@ pub(crate) struct TaskState {
     pub muted: Flag,
     /// It has sent everything, and waits for its last checkpoint.
     pub leaving: Flag,
+    /// Of the last barrier that it has passed.
+    pub round: Gauge,
     pub closing: Flag,
     pub ended: Flag,
 }
@@ -262,6 +276,7 @@ impl TaskState {
             woken: Flag::default(),
             muted: Flag::default(),
             leaving: Flag::default(),
+            round: Gauge::default(),
             closing: Flag::default(),
             ended: Flag::default(),
         }

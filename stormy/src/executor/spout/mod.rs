@@ -287,7 +287,8 @@ impl<D: Driver> SpoutTask<D> {
         let may_emit = self.active
             && !self.done
             && self.out.ledger.pending() < self.max_pending()
-            && !self.context.state.muted.get();
+            && !self.context.state.muted.get()
+            && !self.seat.as_ref().is_some_and(Seat::is_urged);
         let is_due = may_emit && (self.context.state.woken.take() || self.polls.is_due(now));
         let worked = is_due && self.poll(now)?;
         let retell = self.tell_time(now, may_emit);
