@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use stormy::prelude::*;
 use stormy_connector_examples::Flags;
-use stormy_kafka::Resume;
 
 #[bolt(input(line: str), output(word: str))]
 struct Split;
@@ -55,8 +54,7 @@ fn main() -> ExitCode {
         let group = flags.group("kafka_word_count", topic);
 
         command.run(topology! {
-            // The counts are in memory, so each run rebuilds them from the topic.
-            spout lines = kafka.subscribe(&group, [topic]).resume(Resume::Replay).text();
+            spout lines = kafka.subscribe(&group, [topic]).text();
             bolt split = Split;
             bolt count[2] = Count;
             bolt store[2] = redis.hash("wordCount").store();

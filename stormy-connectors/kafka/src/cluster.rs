@@ -152,6 +152,14 @@ impl Kafka {
         Ok(())
     }
 
+    /// The brokers in order, or nothing if a secret may be among them.
+    pub(crate) fn address(&self) -> String {
+        let mut brokers: Vec<_> = self.brokers.split(',').map(str::trim).collect();
+        brokers.retain(|_| !self.holds_credentials());
+        brokers.sort_unstable();
+        brokers.join(",")
+    }
+
     pub(crate) fn setting(&self, name: &str) -> Option<&str> {
         self.settings.get(name).map(String::as_str)
     }

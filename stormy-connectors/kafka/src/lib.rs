@@ -1,7 +1,8 @@
 //! A Kafka spout and Kafka sinks for [stormy], on librdkafka.
 //!
 //! Start from a [`Kafka`]: [`subscribe`](Kafka::subscribe) leads to a [`KafkaSpout`], and
-//! [`sink`](Kafka::sink) to the bolts in [`mod@sink`]. Both deliver at least once.
+//! [`sink`](Kafka::sink) to the bolts in [`mod@sink`]. Both deliver at least once, and with
+//! [checkpoints](stormy::checkpoint) exactly once.
 //!
 //! ```no_run
 //! use stormy::prelude::*;
@@ -29,7 +30,8 @@ pub use cluster::{Kafka, Sasl};
 pub use headers::Headers;
 pub use spout::scheme::{self, Scheme};
 pub use spout::{
-    Guarantee, KafkaSpout, Lag, PartitionLag, Record, RecordId, Resume, Retry, Start, Subscription,
+    Guarantee, KafkaSpout, Lag, PartitionLag, Positions, Record, RecordId, Resume, Retry, Start,
+    Subscription,
 };
 
 #[cfg(doctest)]

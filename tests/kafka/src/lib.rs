@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use futures_executor::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::OwnedMessage;
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
@@ -111,6 +111,17 @@ impl Topic {
         .unwrap();
     }
 
+    /// Deletes the topic, and waits until the broker has forgotten it.
+    pub fn delete(&self) {
+        let deleted = block_on(self.admin().delete_topics(&[&self.name], &admin_options()));
+        deleted.unwrap().remove(0).unwrap();
+        let consumer = self.consumer("inspector");
+        eventually("the topic is gone", || {
+            let all = consumer.fetch_metadata(None, PATIENCE).unwrap();
+            all.topics().iter().all(|topic| topic.name() != self.name)
+        });
+    }
+
     /// Settings for a client of its cluster.
     pub fn config(&self) -> ClientConfig {
         let mut config = ClientConfig::new();
@@ -141,7 +152,17 @@ impl Topic {
 
     /// All its records, each partition's in order.
     pub fn records(&self) -> Vec<OwnedMessage> {
-        let consumer = self.consumer("inspector");
+        self.read("read_committed")
+    }
+
+    /// The same, with those of aborted transactions.
+    pub fn records_with_aborted(&self) -> Vec<OwnedMessage> {
+        self.read("read_uncommitted")
+    }
+
+    fn read(&self, isolation: &str) -> Vec<OwnedMessage> {
+        let mut config = self.consumer_config("inspector");
+        let consumer: BaseConsumer = config.set("isolation.level", isolation).create().unwrap();
         consumer.assign(&self.list(Offset::Beginning)).unwrap();
         let (mut records, mut unread, started) = (Vec::new(), self.partitions, Instant::now());
         while unread > 0 {
@@ -174,6 +195,23 @@ impl Topic {
         offsets(|| consumer.committed_offsets(self.list(Offset::Invalid), Duration::from_secs(2)))
     }
 
+    /// The metadata of what `group` has committed for partition 0.
+    pub fn metadata(&self, group: &str) -> String {
+        let consumer = self.consumer(group);
+        let found = consumer.committed_offsets(self.list(Offset::Invalid), PATIENCE);
+        found.unwrap().elements()[0].metadata().to_owned()
+    }
+
+    /// Commits `offset` in every partition, as an operator would.
+    pub fn commit(&self, group: &str, offset: i64, metadata: &str) {
+        let list = self.list(Offset::Offset(offset));
+        for mut item in list.elements() {
+            item.set_metadata(metadata);
+        }
+        let committed = self.consumer(group).commit(&list, CommitMode::Sync);
+        committed.unwrap();
+    }
+
     /// Waits until `group` has committed all that the topic now holds.
     #[track_caller]
     pub fn await_commit(&self, group: &str) {
@@ -185,13 +223,16 @@ impl Topic {
     }
 
     fn consumer(&self, group: &str) -> BaseConsumer {
+        self.consumer_config(group).create().unwrap()
+    }
+
+    fn consumer_config(&self, group: &str) -> ClientConfig {
         (self.config().set("group.id", group))
             .set("enable.auto.commit", "false")
             .set("enable.partition.eof", "true")
             .set("fetch.wait.max.ms", "10")
             .set("fetch.queue.backoff.ms", "10")
-            .create()
-            .unwrap()
+            .clone()
     }
 
     fn admin(&self) -> AdminClient<DefaultClientContext> {

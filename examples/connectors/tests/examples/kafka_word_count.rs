@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use stormy_redis::redis::{Client, Commands};
 use stormy_test_kafka::{ClosedPort, Topic};
 use stormy_test_servers::Server;
+use tempfile::TempDir;
 
 use crate::process::Example;
 
@@ -12,6 +13,7 @@ use crate::process::Example;
 struct Job {
     topic: Topic,
     redis: Server,
+    home: TempDir,
     due: HashMap<String, u64>,
 }
 
@@ -20,14 +22,19 @@ impl Job {
         Self {
             topic: Topic::new(partitions),
             redis: Server::up("redis"),
+            home: TempDir::new().unwrap(),
             due: HashMap::new(),
         }
     }
 
     fn start(&self) -> Example {
+        self.start_in(&self.home)
+    }
+
+    fn start_in(&self, directory: &TempDir) -> Example {
         let url = self.redis.export("REDIS_URL");
         let flags = ["--topic", &self.topic.name, "--redis", url];
-        Example::start("kafka_word_count", &flags)
+        Example::start_in(directory.path(), "kafka_word_count", &flags)
     }
 
     fn write(&mut self, numbers: std::ops::Range<u32>) {
@@ -89,6 +96,22 @@ fn the_counts_are_exact_after_a_kill_a_redis_crash_and_a_clean_stop() {
 
     job.write(40_000..41_000);
     job.finish(job.start());
+}
+
+#[test]
+fn a_run_from_another_directory_is_refused_while_the_first_lives_and_after() {
+    let (mut job, elsewhere) = (Job::new(2), TempDir::new().unwrap());
+    job.write(0..100);
+    let mut first = job.start();
+    first.until("it has caught up", || job.counts() == job.due);
+    let error = job.start_in(&elsewhere).wait().failure();
+    assert!(error.contains("another copy"), "{error}");
+    job.write(100..200);
+    job.finish(first);
+
+    let error = job.start_in(&elsewhere).wait().failure();
+    assert!(error.contains("to start afresh"), "{error}");
+    assert_eq!(job.counts(), job.due);
 }
 
 #[test]

@@ -165,7 +165,7 @@ fn untidy_orders_pass_and_malformed_ones_are_logged_with_their_place() {
 }
 
 #[test]
-fn files_rotate_at_five_megabytes_and_no_stop_or_crash_loses_an_order() {
+fn files_rotate_at_five_megabytes_and_no_stop_or_crash_loses_or_repeats_an_order() {
     const STAGE: usize = 3_000;
     let wide = |order: String| order.replace("007", &"7".repeat(1_000));
     let (topic, folder) = (Topic::new(3), TempDir::new().unwrap());
@@ -196,9 +196,7 @@ fn files_rotate_at_five_megabytes_and_no_stop_or_crash_loses_an_order() {
     example.kill();
     fill(3);
     drain(&topic, out);
-    let mut lines = sorted(files(folder.path()).concat().lines());
-    lines.dedup();
-    assert!(lines == expected(4));
+    assert!(sorted(files(folder.path()).concat().lines()) == expected(4));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! An example's process.
 
 use std::fs;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -28,6 +29,11 @@ pub struct Ended {
 impl Example {
     /// Starts the binary that `cargo test` built. With `--test`, cargo builds no examples.
     pub fn start(name: &str, flags: &[&str]) -> Self {
+        Self::start_in(Path::new(env!("CARGO_TARGET_TMPDIR")), name, flags)
+    }
+
+    /// By default, its checkpoints go under the working directory.
+    pub fn start_in(directory: &Path, name: &str, flags: &[&str]) -> Self {
         let binary = std::env::current_exe()
             .unwrap()
             .with_file_name("../examples")
@@ -35,6 +41,7 @@ impl Example {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let child = Command::new(&binary)
             .args(flags)
+            .current_dir(directory)
             .stdin(Stdio::null())
             .stdout(stdout.reopen().unwrap())
             .stderr(stderr.reopen().unwrap())

@@ -13,15 +13,23 @@
 //! A key or value is written by [`stormy::write_plain`], except that `None` is a null. A record that
 //! Kafka will not take goes to the stream `rejected(topic, key, value, error)`, or ends the run
 //! if that is not wired.
+//!
+//! After `.transactional(name)`, any of them shows each record once to `read_committed` consumers.
 
+mod batch;
+mod courier;
+mod outbox;
 mod producer;
 mod writer;
 
 use std::marker::PhantomData;
 
+use stormy::checkpoint::{CheckpointId, Checkpointed, Restored, Role};
 use stormy::prelude::*;
 use stormy::{Field, SerializeField, SerializeSchema};
 
+pub use self::batch::Batch;
+use self::outbox::Outbox;
 use self::writer::{Parts, Writer};
 use crate::{Headers, Kafka};
 
@@ -33,7 +41,7 @@ macro_rules! sink {
         |$tuple:ident| $topic:expr, $key:expr, $value:expr, $headers:expr
     ) => {
         $(#[$doc])*
-        #[bolt($($input)+, stream(rejected(topic: str, key: Option<[u8]>, value: Option<[u8]>, error: str)))]
+        #[bolt($($input)+, stream(rejected(topic: str, key: Option<[u8]>, value: Option<[u8]>, error: str)), checkpoint)]
         pub struct $name<$($declared)+> {
             writer: Writer,
             fields: PhantomData<fn($(&$type),+)>,
@@ -42,6 +50,42 @@ macro_rules! sink {
         impl<$($declared)+> $name<$($type),+> {
             fn new(writer: Writer) -> Self {
                 Self { writer, fields: PhantomData }
+            }
+
+            /// Keeps the records in the next checkpoint, and writes them in a transaction once that is
+            /// stored, so a `read_committed` consumer sees each once whatever crashes.
+            ///
+            /// `name` starts the ids of its transactions, and of the groups in which it marks them.
+            pub fn transactional(mut self, name: &str) -> Self {
+                self.writer.outbox = Some(Outbox::new(name));
+                self
+            }
+
+            /// Lets a [transactional](Self::transactional) sink start from a checkpoint so old that the
+            /// brokers have forgotten whether its records were written, by taking it that they were.
+            pub fn assume_written(mut self) -> Self {
+                self.writer.assume_written = true;
+                self
+            }
+        }
+
+        impl<$($declared)+> Checkpointed for $name<$($type),+> {
+            type Snapshot = Batch;
+
+            fn role(&self) -> Role {
+                self.writer.outbox.as_ref().map_or(Role::Stateless, |_| Role::Publisher)
+            }
+
+            fn restore(&mut self, restored: Restored<Batch>) -> Result<()> {
+                self.writer.outbox.as_mut().map_or(Ok(()), |outbox| outbox.restore(&restored))
+            }
+
+            fn snapshot(&mut self) -> Result<Batch> {
+                self.writer.outbox.as_mut().map_or(Ok(Batch::default()), Outbox::snapshot)
+            }
+
+            fn commit(&mut self, checkpoint: CheckpointId) -> Result<()> {
+                self.writer.outbox.as_mut().map_or(Ok(()), |outbox| outbox.commit(checkpoint))
             }
         }
 

@@ -20,22 +20,25 @@ use crate::diagnostics::Diagnostics;
 
 /// How often a blocked sink looks at whether the run has been aborted.
 const TICK: Duration = Duration::from_millis(50);
+/// A topic that the brokers create on demand has appeared after this many looks, a tick apart.
+const TOPIC_LOOKS: usize = 100;
+const TOPIC_LOOK_LIMIT: Duration = Duration::from_secs(5);
 
-const DEFAULTS: &[(&str, &str)] = &[
+pub(super) const DEFAULTS: &[(&str, &str)] = &[
     ("enable.idempotence", "true"),
     // Java's partitioning.
     ("partitioner", "murmur2_random"),
     ("queue.buffering.max.kbytes", "65536"),
 ];
 
-const RESERVED: &[(&str, &str)] = &[
+pub(super) const RESERVED: &[(&str, &str)] = &[
     (
         "delivery.report.only.error",
         "tuples are acked by their delivery reports",
     ),
     (
         "transactional.id",
-        "the sink does not write in transactions",
+        "a sink makes its own, from the name given to `transactional`",
     ),
 ];
 
@@ -184,6 +187,20 @@ impl Producer {
         self.client.context().tally.lock().refusals.push(refusal);
     }
 
+    /// Whether the brokers say that they have no such topic for us, and make none.
+    pub fn lacks(&self, topic: &str) -> bool {
+        (0..TOPIC_LOOKS).all(|_| {
+            let client = self.client.client();
+            let metadata = client.fetch_metadata(Some(topic), TOPIC_LOOK_LIMIT);
+            let error = metadata.ok().and_then(|it| it.topics().first()?.error());
+            let lacks = error.is_some_and(|it| is_about_record(&KafkaError::Global(it.into())));
+            if lacks {
+                std::thread::sleep(TICK);
+            }
+            lacks
+        })
+    }
+
     /// Waits for the report of every record.
     pub fn flush(&mut self) -> Result<()> {
         self.await_reports(self.sent)
@@ -260,15 +277,7 @@ impl Producer {
     fn breakdown(&self, error: &KafkaError) -> Option<Error> {
         let kafka = &self.kafka;
         let fault = match error.rdkafka_error_code()? {
-            Code::MessageSizeTooLarge
-            | Code::MessageBatchTooLarge
-            | Code::InvalidRecord
-            | Code::InvalidDifferentRecord
-            | Code::InvalidTimestamp
-            | Code::InvalidTopic
-            | Code::UnknownTopic
-            | Code::UnknownTopicOrPartition
-            | Code::TopicAuthorizationFailed => return None,
+            _ if is_about_record(error) => return None,
             Code::MessageTimedOut => {
                 let cause = self
                     .client
@@ -292,4 +301,22 @@ impl Producer {
         };
         Some(fault.into())
     }
+}
+
+/// Whether the fault is with one record or its topic, rather than with the cluster.
+pub(super) fn is_about_record(error: &KafkaError) -> bool {
+    matches!(
+        error.rdkafka_error_code(),
+        Some(
+            Code::MessageSizeTooLarge
+                | Code::MessageBatchTooLarge
+                | Code::InvalidRecord
+                | Code::InvalidDifferentRecord
+                | Code::InvalidTimestamp
+                | Code::InvalidTopic
+                | Code::UnknownTopic
+                | Code::UnknownTopicOrPartition
+                | Code::TopicAuthorizationFailed
+        )
+    )
 }

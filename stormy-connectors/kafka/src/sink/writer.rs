@@ -5,6 +5,8 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use serde::Serialize;
 use stormy::{Context, Held, Result, write_plain};
 
+use super::batch::Entry;
+use super::outbox::Outbox;
 use super::producer::{Outgoing, Producer, Refusal};
 use crate::{Headers, Kafka, topic};
 
@@ -16,6 +18,9 @@ pub(super) struct Writer {
     /// `None` if each tuple names its own.
     topic: Option<String>,
     producer: Option<Producer>,
+    /// In a transactional sink, whose producer only looks up topics and passes on refusals.
+    pub outbox: Option<Outbox>,
+    pub assume_written: bool,
     key: Vec<u8>,
     value: Vec<u8>,
 }
@@ -34,6 +39,8 @@ impl Writer {
             kafka: kafka.clone(),
             topic: topic.map(str::to_owned),
             producer: None,
+            outbox: None,
+            assume_written: false,
             key: Vec::new(),
             value: Vec::new(),
         }
@@ -42,7 +49,10 @@ impl Writer {
     pub fn open(&mut self, context: &Context) -> Result<()> {
         self.topic.as_deref().map_or(Ok(()), topic::validate)?;
         self.producer = Some(Producer::connect(&self.kafka, context)?);
-        Ok(())
+        let outbox = self.outbox.as_mut();
+        outbox.map_or(Ok(()), |outbox| {
+            outbox.open(&self.kafka, self.assume_written, context)
+        })
     }
 
     /// Fails only if a field cannot be serialized, and then does not `hold` the tuple.
@@ -53,29 +63,37 @@ impl Writer {
         hold: impl FnOnce() -> Held,
     ) -> Result<()> {
         let producer = self.producer.as_mut().expect("the sink is prepared");
+        let topic =
+            (parts.topic.or(self.topic.as_deref())).expect("a topic in the sink or the tuple");
+        let key = encode(&parts.key, &mut self.key)?;
+        let value = encode(&parts.value, &mut self.value)?;
+        // librdkafka would cut such a name short, or keep asking the brokers for it.
+        let is_misnamed = parts.topic.is_some_and(|it| topic::validate(it).is_err());
+        let mut objection = is_misnamed.then_some(RDKafkaErrorCode::InvalidTopic);
+        if let (None, Some(outbox)) = (objection, &mut self.outbox) {
+            let entry = Entry {
+                topic,
+                key,
+                value,
+                headers: parts.headers.cloned(),
+            };
+            objection = outbox.objection(&entry, producer);
+            if objection.is_none() {
+                return outbox.push(&entry);
+            }
+        }
         let record = Outgoing {
-            topic: parts
-                .topic
-                .or(self.topic.as_deref())
-                .expect("a topic in the sink or the tuple"),
+            topic,
             partition: None,
-            key: encode(&parts.key, &mut self.key)?,
-            payload: encode(&parts.value, &mut self.value)?,
+            key,
+            payload: value,
             timestamp: None,
             headers: parts.headers.and_then(Headers::to_native),
             delivery_opaque: producer.hold(hold()),
         };
-        // librdkafka would cut such a name short, or keep asking the brokers for it.
-        if parts
-            .topic
-            .is_some_and(|name| topic::validate(name).is_err())
-        {
-            producer.refuse(
-                record,
-                KafkaError::MessageProduction(RDKafkaErrorCode::InvalidTopic),
-            );
-        } else {
-            producer.send(record);
+        match objection {
+            Some(code) => producer.refuse(record, KafkaError::MessageProduction(code)),
+            None => producer.send(record),
         }
         Ok(())
     }
@@ -105,6 +123,7 @@ impl Writer {
 
     pub fn close(&mut self) {
         self.producer = None;
+        self.outbox.iter_mut().for_each(Outbox::close);
     }
 
     fn producer(&mut self) -> &mut Producer {

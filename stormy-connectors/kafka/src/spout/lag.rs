@@ -9,7 +9,7 @@ use stormy::{Context, Result};
 /// A spout's latest lag, readable from any thread. Give it to one
 /// [`Subscription::lag`](crate::Subscription::lag); clones share their figures.
 #[derive(Clone, Debug, Default)]
-pub struct Lag(Arc<Mutex<Vec<PartitionLag>>>);
+pub struct Lag(Arc<Mutex<Vec<Vec<PartitionLag>>>>);
 
 /// How far one partition has been processed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,16 +34,24 @@ impl PartitionLag {
 impl Lag {
     /// The partitions that this process reads. Empty until they are assigned.
     pub fn partitions(&self) -> Vec<PartitionLag> {
-        self.0.lock().clone()
+        self.0.lock().concat()
     }
 
     /// The offsets between position and end, summed over those partitions.
     pub fn total(&self) -> u64 {
-        self.0.lock().iter().map(PartitionLag::behind).sum()
+        self.0
+            .lock()
+            .iter()
+            .flatten()
+            .map(PartitionLag::behind)
+            .sum()
     }
 
-    pub(super) fn report(&self, partitions: Vec<PartitionLag>) {
-        *self.0.lock() = partitions;
+    /// Sets the figures of one of several consumers.
+    pub(super) fn report(&self, consumer: usize, consumers: usize, partitions: Vec<PartitionLag>) {
+        let mut all = self.0.lock();
+        all.resize(consumers, Vec::new());
+        all[consumer] = partitions;
     }
 }
 

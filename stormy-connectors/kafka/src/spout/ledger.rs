@@ -98,6 +98,12 @@ impl Ledger {
             .map_or(0, |page| self.issued - page.first - page.prefix as u64)
     }
 
+    /// The offset from which nothing has been issued.
+    pub fn unissued(&self) -> i64 {
+        let upcoming = self.upcoming().map(|number| self.find(number));
+        upcoming.map_or(self.end, |(batch, index)| batch.offset(index))
+    }
+
     /// The offset after all that was received.
     pub fn end(&self) -> i64 {
         self.end

@@ -1,21 +1,27 @@
-//! The spout. Its tasks share one [`member`] of the group, which deals each a part of the
+//! The spout. A [`member`] deals each task its part of the
 //! partitions in [`batch`]es; a task's [`reader`] keeps a [`ledger`] of acks for each.
 
 mod batch;
 mod lag;
 mod ledger;
 mod member;
+mod positions;
 mod reader;
 mod record;
 pub mod scheme;
 mod subscription;
+mod timeline;
 
 use std::sync::{Arc, OnceLock};
 
+use stormy::checkpoint::{CheckpointId, Checkpointed, Restored, Role};
 use stormy::prelude::*;
+use stormy::{Row, Watermarks};
 
 pub use self::lag::{Lag, PartitionLag};
-use self::member::Member;
+use self::member::{Member, Partition};
+use self::positions::Legacy;
+pub use self::positions::Positions;
 pub use self::reader::RecordId;
 use self::reader::{Reader, Turn};
 pub use self::record::Record;
@@ -28,6 +34,9 @@ use crate::Headers;
 /// A record that cannot be decoded, or has used up its [retries](Retry), goes to the stream
 /// `dead_letters` and is committed once that tuple is acked. If the stream is not wired, the run
 /// ends with an error that names the record.
+///
+/// If it feeds state or files, the run takes [checkpoints](stormy::checkpoint) by default. Positions and
+/// retries then come from the checkpoint, and the group's offsets follow it.
 #[spout(
     output = S::Output,
     stream(dead_letters(
@@ -41,18 +50,31 @@ use crate::Headers;
         error: str,
     )),
     id = RecordId,
+    checkpoint,
 )]
 pub struct KafkaSpout<S: Scheme> {
     subscription: Subscription,
     scheme: S,
+    time: Option<Time<S>>,
+    legacy: Option<Legacy>,
     open: Option<Open>,
+    /// Stands in for the reader's until the spout is open.
+    no_watermarks: Watermarks,
+    /// The offsets of the last snapshot.
+    uncommitted: Vec<(Partition, i64)>,
+}
+
+/// Where event time comes from.
+enum Time<S: Scheme> {
+    Record,
+    Tuple(for<'a> fn(&Row<'a, S::Output>) -> i64),
 }
 
 struct Open {
     member: Arc<Member>,
     reader: Reader,
     /// Keeps the member on offer to the tasks that open later.
-    _shared: Arc<OnceLock<Result<Arc<Member>, String>>>,
+    _shared: Option<Arc<OnceLock<Result<Arc<Member>, String>>>>,
 }
 
 impl<S: Scheme> KafkaSpout<S> {
@@ -60,8 +82,24 @@ impl<S: Scheme> KafkaSpout<S> {
         Self {
             subscription,
             scheme,
+            time: None,
+            legacy: None,
             open: None,
+            no_watermarks: Watermarks::default(),
+            uncommitted: Vec::new(),
         }
+    }
+
+    /// Sends a watermark that follows the records' timestamps in the slowest partition.
+    pub fn record_time(mut self) -> Self {
+        self.time = Some(Time::Record);
+        self
+    }
+
+    /// Like [`record_time`](Self::record_time), with `time` giving each tuple's time in milliseconds.
+    pub fn event_time(mut self, time: for<'a> fn(&Row<'a, S::Output>) -> i64) -> Self {
+        self.time = Some(Time::Tuple(time));
+        self
     }
 
     fn is_tracked(&self) -> bool {
@@ -76,15 +114,28 @@ impl<S: Scheme> KafkaSpout<S> {
         if !intact {
             return Err("the name of one of its headers is not UTF-8".into());
         }
-        match self.scheme.decode(record)? {
-            Some(row) if tracked => {
-                out.emit_tracked(id, row);
-                return Ok(());
+        let offset = record.offset;
+        let (time, is_pending) = {
+            let row = self.scheme.decode(record)?;
+            let time = match &self.time {
+                None => None,
+                Some(Time::Record) => record.timestamp,
+                Some(Time::Tuple(time)) => row.as_ref().map(time),
+            };
+            let is_pending = tracked && row.is_some();
+            match row {
+                Some(row) if tracked => out.emit_tracked(id, row),
+                Some(row) => out.emit_row(row),
+                None => {}
             }
-            Some(row) => out.emit_row(row),
-            None => {}
+            (time, is_pending)
+        };
+        if let Some(time) = time {
+            reader.note_time(id, offset, time);
         }
-        reader.settle(id);
+        if !is_pending {
+            reader.settle(id);
+        }
         Ok(())
     }
 
@@ -136,24 +187,29 @@ fn reader(open: &mut Option<Open>) -> &mut Reader {
 
 impl<S: Scheme> Spout for KafkaSpout<S> {
     fn open(&mut self, context: &Context) -> Result<()> {
-        let start = || Member::start(&self.subscription, context).map(Arc::new);
-        // Sharing the outcome keeps each task from waiting in turn for brokers that are down.
-        let shared = context.shared(|| Ok(OnceLock::new()))?;
-        let member = shared
-            .get_or_init(|| start().map_err(|error| error.to_string()))
-            .clone()?;
-        member.enrol(context.task_index(), context.waker());
-        let reader = Reader::new(
-            member.board.clone(),
-            context.task_index(),
-            &self.subscription,
-        );
+        let start = |legacy| Member::start(&self.subscription, legacy, context).map(Arc::new);
+        let (member, task, shared) = if let Some(legacy) = self.legacy.take() {
+            (start(Some(legacy))?, 0, None)
+        } else {
+            // Sharing the outcome keeps each task from waiting in turn for brokers that are down.
+            let shared = context.shared(|| Ok(OnceLock::new()))?;
+            let member = shared.get_or_init(|| start(None).map_err(|error| error.to_string()));
+            (member.clone()?, context.task_index(), Some(shared))
+        };
+        member.enrol(task, context.waker());
         self.open = Some(Open {
+            reader: Reader::new(member.board.clone(), task, &self.subscription),
             member,
-            reader,
             _shared: shared,
         });
         Ok(())
+    }
+
+    fn watermarks(&mut self) -> Option<&mut Watermarks> {
+        self.time.as_ref().map(|_| match &mut self.open {
+            Some(open) => open.reader.watermarks(),
+            None => &mut self.no_watermarks,
+        })
     }
 
     #[inline]
@@ -185,5 +241,39 @@ impl<S: Scheme> Spout for KafkaSpout<S> {
         self.open
             .take()
             .map_or(Ok(()), |open| open.member.release())
+    }
+}
+
+impl<S: Scheme> Checkpointed for KafkaSpout<S> {
+    type Snapshot = Positions;
+
+    fn role(&self) -> Role {
+        Role::ExternalSource(self.subscription.source())
+    }
+
+    fn restore(&mut self, restored: Restored<Positions>) -> Result<()> {
+        self.legacy = Some(Legacy {
+            checkpoint: restored.checkpoint(),
+            place: restored.place().to_owned(),
+            has_publisher: restored.has_publisher(),
+            positions: restored.all()?,
+        });
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<Positions> {
+        let Open { member, reader, .. } = self.open.as_mut().expect("the spout is open");
+        // A copy that has been replaced must store nothing more, even while it is paused.
+        member.board.health()?;
+        let current = reader.positions();
+        let offsets = current.iter().map(|(it, at)| (it.clone(), at.oldest()));
+        self.uncommitted = offsets.collect();
+        Ok(member.positions(current))
+    }
+
+    fn commit(&mut self, checkpoint: CheckpointId) -> Result<()> {
+        let Open { member, .. } = self.open.as_ref().expect("the spout is open");
+        member.commit(checkpoint, &self.uncommitted);
+        Ok(())
     }
 }

@@ -1,17 +1,19 @@
 //! One task's side of the spout: which record to emit next, and what its ack or failure leads to.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use std::fmt::Display;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use stormy::Result;
+use stormy::{EventTime, Result, Watermarks};
 
 use super::Record;
 use super::ledger::Ledger;
-use super::member::{Board, Claim};
+use super::member::{Board, Claim, Partition};
+use super::positions::{Position, Setback};
 use super::subscription::{Guarantee, Retry, Subscription};
+use super::timeline::Timeline;
 
 /// While failed records wait, no new ones are read once this many bytes are unsettled.
 const RETAINED_LIMIT: usize = 64 << 20;
@@ -46,18 +48,17 @@ pub(super) struct Reader {
     current: usize,
     setbacks: HashMap<RecordId, Setback>,
     retries: BinaryHeap<Reverse<(Instant, RecordId)>>,
+    watermarks: Watermarks,
+    /// In milliseconds, as of the last look at the watermarks.
+    now: i64,
 }
 
 struct Lane {
     claim: Arc<Claim>,
     ledger: Ledger,
-}
-
-#[derive(Default)]
-struct Setback {
-    failures: u32,
-    /// Why the record was given up. From then on, the failures are its dead letter's.
-    verdict: Option<String>,
+    timeline: Timeline,
+    /// The position at the last look at the watermarks.
+    seen: i64,
 }
 
 impl Reader {
@@ -74,6 +75,8 @@ impl Reader {
             current: 0,
             setbacks: HashMap::new(),
             retries: BinaryHeap::new(),
+            watermarks: Watermarks::default(),
+            now: i64::MIN,
         }
     }
 
@@ -90,7 +93,8 @@ impl Reader {
         }
         Ok(
             match self.issue(self.current).or_else(|| self.next_lane()) {
-                Some(id) => Turn::Decode(id),
+                Some(id) if self.setbacks.is_empty() => Turn::Decode(id),
+                Some(id) => self.turn_of(id),
                 None if self.is_done() => Turn::Done,
                 None => Turn::Idle,
             },
@@ -100,7 +104,7 @@ impl Reader {
     /// The record of a turn that was just given, and whether all of it could be read.
     #[inline]
     pub fn record(&self, id: RecordId) -> (Record<'_>, bool) {
-        let Lane { claim, ledger } = &self.lanes[self.lane_of(id).expect("a current claim")];
+        let Lane { claim, ledger, .. } = &self.lanes[self.lane_of(id).expect("a current claim")];
         let (batch, index) = ledger.find(id.number);
         (
             batch.record(index, &claim.partition.topic, claim.partition.number),
@@ -115,7 +119,7 @@ impl Reader {
             self.setbacks.remove(&id);
         }
         if let Some(at) = self.lane_of(id) {
-            let Lane { claim, ledger } = &mut self.lanes[at];
+            let Lane { claim, ledger, .. } = &mut self.lanes[at];
             ledger.settle(id.number);
             claim.settled.set(ledger.position());
         }
@@ -160,6 +164,40 @@ impl Reader {
         }
     }
 
+    /// Notes the event time of a record whose turn was just given.
+    #[inline]
+    pub fn note_time(&mut self, id: RecordId, offset: i64, time: i64) {
+        let at = self.lane_of(id).expect("a current claim");
+        self.lanes[at].timeline.note(offset, time, self.now);
+    }
+
+    pub fn watermarks(&mut self) -> &mut Watermarks {
+        self.now = SystemTime::now().millis();
+        for lane in &mut self.lanes {
+            let position = lane.ledger.position();
+            lane.timeline.release(position, &mut self.watermarks);
+            if std::mem::replace(&mut lane.seen, position) != position || lane.claim.has_backlog() {
+                self.watermarks.keep_alive(lane.timeline.partition);
+            }
+        }
+        &mut self.watermarks
+    }
+
+    /// Where each partition is. No record may be pending, so all that are unsettled have failed.
+    pub fn positions(&mut self) -> Vec<(Partition, Position)> {
+        self.follow_claims();
+        let position = |Lane { claim, ledger, .. }: &Lane| {
+            let (restored, reached) = (&claim.span.start, ledger.unissued());
+            let waiting = restored.retries.range(reached..);
+            let mut retries: BTreeMap<_, _> = waiting.map(|(at, it)| (*at, it.clone())).collect();
+            let failed = self.setbacks.iter().filter(|it| it.0.claim == claim.serial);
+            retries.extend(failed.map(|(id, it)| (self.record(*id).0.offset, it.clone())));
+            let next = reached.max(restored.next);
+            (claim.partition.clone(), Position { next, retries })
+        };
+        self.lanes.iter().map(position).collect()
+    }
+
     pub fn place(&self, id: RecordId) -> String {
         let Record {
             topic,
@@ -192,9 +230,14 @@ impl Reader {
         {
             let lane = known.remove(&claim.serial);
             self.lanes.push(lane.unwrap_or_else(|| Lane {
-                ledger: Ledger::new(claim.span.start),
+                ledger: Ledger::new(claim.span.start.oldest()),
+                timeline: Timeline::new(&mut self.watermarks),
+                seen: -1,
                 claim,
             }));
+        }
+        for lost in known.values() {
+            self.watermarks.remove(lost.timeline.partition);
         }
         self.setbacks.retain(|id, _| !known.contains_key(&id.claim));
         self.retries
@@ -212,12 +255,16 @@ impl Reader {
                 self.schedule(id, POSTPONEMENT);
                 continue;
             }
-            return Some(match &self.setbacks[&id].verdict {
-                Some(verdict) => Turn::Bury(id, verdict.clone()),
-                None => Turn::Decode(id),
-            });
+            return Some(self.turn_of(id));
         }
         None
+    }
+
+    fn turn_of(&self, id: RecordId) -> Turn {
+        match self.setbacks.get(&id).and_then(|it| it.verdict.clone()) {
+            Some(verdict) => Turn::Bury(id, verdict),
+            None => Turn::Decode(id),
+        }
     }
 
     /// Takes the partitions in turn, a batch at a time.
@@ -231,7 +278,7 @@ impl Reader {
         let clogged = !self.retries.is_empty() && retained() > RETAINED_LIMIT;
         for _ in 0..self.lanes.len() {
             self.current = (self.current + 1) % self.lanes.len();
-            let Lane { claim, ledger } = &mut self.lanes[self.current];
+            let Lane { claim, ledger, .. } = &mut self.lanes[self.current];
             while !clogged
                 && ledger.upcoming().is_none()
                 && let Some(batch) = claim.take()
@@ -248,7 +295,7 @@ impl Reader {
 
     #[inline]
     fn issue(&mut self, lane: usize) -> Option<RecordId> {
-        let Lane { claim, ledger } = self.lanes.get_mut(lane)?;
+        let Lane { claim, ledger, .. } = self.lanes.get_mut(lane)?;
         let number = ledger.upcoming()?;
         let (batch, index) = ledger.find(number);
         let offset = batch.offset(index);
@@ -260,10 +307,15 @@ impl Reader {
         }
         ledger.issue();
         claim.emitted.set(offset + 1);
-        Some(RecordId {
+        let id = RecordId {
             claim: claim.serial,
             number,
-        })
+        };
+        let restored = &claim.span.start;
+        if offset < restored.next {
+            self.setbacks.insert(id, restored.retries[&offset].clone());
+        }
+        Some(id)
     }
 
     fn is_done(&self) -> bool {

@@ -1,5 +1,7 @@
 //! What a spout reads, from where, and with which guarantee.
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use stormy::Result;
@@ -27,10 +29,20 @@ pub struct Subscription {
     pub(super) lag: Option<Lag>,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub(super) enum Topics {
     Named(Vec<String>),
     Matching(String),
+}
+
+/// Checkpoints keep this text, to notice a change of topics.
+impl fmt::Display for Topics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(names) => f.write_str(&names.join(",")),
+            Self::Matching(pattern) => write!(f, "/{pattern}/"),
+        }
+    }
 }
 
 /// Where reading starts when the group has no commits, or they are [ignored](Resume::Never).
@@ -45,7 +57,7 @@ pub enum Start {
     At(SystemTime),
 }
 
-/// What a run makes of the offsets that its group has committed.
+/// What a run makes of the offsets that its group has committed. A checkpoint's positions come first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Resume {
     /// It goes on from them.
@@ -53,11 +65,6 @@ pub enum Resume {
     Committed,
     /// It ignores them and begins at its [`Start`], which repeats or skips records.
     Never,
-    /// It reads again all that the group has ever read, to rebuild state kept in memory.
-    ///
-    /// The run is refused if retention has deleted any of it. Such state needs every
-    /// partition, so a second copy takes over from the first, which ends with an error.
-    Replay,
 }
 
 /// When a record's offset is committed.
@@ -66,7 +73,8 @@ pub enum Guarantee {
     /// Once its tuple is acked. A crash repeats records and loses none.
     #[default]
     AtLeastOnce,
-    /// Before it is emitted, untracked. A crash loses records and repeats none.
+    /// Before it is emitted, untracked. A crash loses records and repeats none. A run with checkpoints
+    /// refuses it.
     AtMostOnce,
     /// After it is emitted, untracked. A crash may both lose and repeat records.
     Untracked,
@@ -109,7 +117,11 @@ impl Kafka {
         topics: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Subscription {
         let topics = topics.into_iter().map(|topic| topic.as_ref().to_owned());
-        Subscription::new(self, group, Topics::Named(topics.collect()))
+        Subscription::new(
+            self,
+            group,
+            Topics::Named(Vec::from_iter(BTreeSet::from_iter(topics))),
+        )
     }
 
     /// Reads, as the consumer group `group`, every topic whose whole name matches the regular
@@ -167,7 +179,7 @@ impl Subscription {
         }
     }
 
-    /// How often offsets are committed. Every second by default.
+    /// How often offsets are committed in a run without checkpoints. Every second by default.
     pub fn commit_interval(self, commit_interval: Duration) -> Self {
         Self {
             commit_interval,
@@ -206,6 +218,11 @@ impl Subscription {
             lag: Some(lag.clone()),
             ..self
         }
+    }
+
+    /// Tells this source from others.
+    pub(super) fn source(&self) -> String {
+        format!("{} {} {}", self.topics, self.group, self.kafka.address())
     }
 
     pub(super) fn validate(&self) -> Result<()> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use stormy::prelude::*;
-use stormy_kafka::{Kafka, Lag, Resume};
+use stormy_kafka::{Kafka, Lag};
 use stormy_test_kafka::{PATIENCE, Topic, eventually};
 
 use crate::support::*;
@@ -121,18 +121,6 @@ fn acks_for_a_partition_that_was_given_away_move_no_offset() {
     again.into_iter().for_each(|(_, held)| held.ack());
     assert_eq!(run.stop().len(), 15);
     assert_eq!(committed(&topic), [5, 5]);
-}
-
-#[test]
-fn a_second_replay_takes_over_from_the_first() {
-    let topic = Topic::new(2);
-    topic.fill(numbers(0..10));
-    let mut first = Run::acking(subscribe(&topic).resume(Resume::Replay));
-    first.until_seen(10);
-    let mut second = Run::acking(subscribe(&topic).resume(Resume::Replay));
-    assert_says(&first.error(), &["another copy", &topic.name]);
-    second.until_seen(10);
-    assert_eq!(second.stop().sorted(), upto(0..10));
 }
 
 #[test]

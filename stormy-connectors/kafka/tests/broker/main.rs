@@ -1,6 +1,7 @@
 //! The connector against a real broker.
 
 mod acking;
+mod checkpoints;
 mod decoding;
 mod group;
 mod outage;
@@ -10,3 +11,5 @@ mod secure;
 mod settings;
 mod sink;
 mod support;
+mod time;
+mod transactions;

@@ -101,19 +101,6 @@ fn records_deleted_ahead_of_a_slow_run_end_it() {
 }
 
 #[test]
-fn a_replay_reads_all_that_the_group_ever_read_or_refuses() {
-    let topic = Topic::new(1);
-    topic.fill(numbers(0..10));
-    topic.delete_before(3);
-    let replay = || subscribe(&topic).resume(Resume::Replay);
-    assert_eq!(read(replay()), upto(3..10));
-    topic.fill(numbers(10..12));
-    assert_eq!(read(replay()), upto(3..12));
-    topic.delete_before(5);
-    assert_says(&refusal(replay()), &["offsets 3 to 4 were deleted"]);
-}
-
-#[test]
 fn a_pattern_matches_whole_names_and_finds_new_topics() {
     let (brokers, stem) = (brokers(), unique("pattern"));
     let fill = |suffix: &str, value: &str| {

@@ -1,12 +1,19 @@
 //! Bolts and short topologies that the tests share.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use stormy::prelude::*;
 use stormy::{Handle, Report, RunError};
 use stormy_kafka::{Kafka, Subscription};
 use stormy_test_kafka::{Topic, eventually};
+use tempfile::TempDir;
+
+pub const OFTEN: Duration = Duration::from_millis(100);
+pub const NEVER: Duration = Duration::from_secs(3600);
 
 pub fn brokers() -> String {
     stormy_test_servers::shared("KAFKA_BROKERS")
@@ -31,6 +38,62 @@ pub fn numbers(range: std::ops::Range<u32>) -> impl Iterator<Item = String> {
 
 pub fn upto(range: std::ops::Range<u32>) -> Vec<u32> {
     range.collect()
+}
+
+/// The numbers that a `read_committed` consumer finds in the topic.
+pub fn sorted_numbers(topic: &Topic) -> Vec<u32> {
+    let parse = |value: &String| value.trim_end().parse().unwrap();
+    let mut numbers: Vec<_> = topic.values().iter().map(parse).collect();
+    numbers.sort_unstable();
+    numbers
+}
+
+/// A directory for checkpoints.
+pub struct State(TempDir);
+
+impl State {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        let paths = fs::read_dir(self).unwrap().map(|it| it.unwrap().path());
+        paths.filter(|path| !path.ends_with("lock")).collect()
+    }
+
+    pub fn copy(&self) -> Self {
+        let copy = Self::new();
+        for file in self.files() {
+            fs::copy(&file, copy.0.path().join(file.file_name().unwrap())).unwrap();
+        }
+        copy
+    }
+}
+
+impl AsRef<Path> for State {
+    fn as_ref(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+/// Copies records to a topic in transactions.
+pub fn mirror(
+    subscription: Subscription,
+    copy: &Topic,
+    [spouts, sinks]: [usize; 2],
+    state: &State,
+    interval: Duration,
+) -> Handle {
+    let (kafka, name) = (Kafka::new(&copy.brokers), copy.name.clone());
+    topology! {
+        spout read[spouts] = subscription.clone().text();
+        bolt write[sinks] = kafka.sink(&name).transactional("mirror");
+        read -> fields(value) -> write;
+    }
+    .state_dir(state.as_ref())
+    .checkpoint_interval(interval)
+    .start()
+    .unwrap()
 }
 
 /// What a [`Probe`] does with a number.
@@ -109,15 +172,42 @@ impl Run {
         tasks: usize,
         judge: impl FnMut(u32) -> Verdict + Send + 'static,
     ) -> Self {
+        Self::launch(subscription, tasks, None, judge)
+    }
+
+    /// With checkpoints.
+    pub fn kept(
+        subscription: Subscription,
+        tasks: usize,
+        state: &State,
+        judge: impl FnMut(u32) -> Verdict + Send + 'static,
+    ) -> Self {
+        Self::launch(subscription, tasks, Some(state), judge)
+    }
+
+    fn launch(
+        subscription: Subscription,
+        tasks: usize,
+        state: Option<&State>,
+        judge: impl FnMut(u32) -> Verdict + Send + 'static,
+    ) -> Self {
         let seen = Seen::default();
-        let handle = topology! {
+        let mut topology = topology! {
             spout records[tasks] = subscription.clone().text();
             bolt probe = seen.probe(judge);
             records -> global -> probe;
+        };
+        if let Some(state) = state {
+            topology = topology
+                .state_dir(state.as_ref())
+                .checkpoint_interval(OFTEN);
         }
-        .start()
-        .unwrap();
+        let handle = topology.start().unwrap();
         Self { seen, handle }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.handle.is_finished()
     }
 
     pub fn metrics(&self) -> stormy::metrics::Snapshot {

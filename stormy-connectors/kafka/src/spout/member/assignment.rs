@@ -14,7 +14,8 @@ use super::inlet::Inlet;
 use super::outage::Duty;
 use super::session::Session;
 use super::start::{self, Survey};
-use crate::spout::subscription::{Resume, Topics};
+use crate::spout::positions::Position;
+use crate::spout::subscription::Topics;
 
 /// How long a rebalance waits for the acks of emitted records, which a new owner would repeat.
 const HANDOVER: Duration = Duration::from_secs(5);
@@ -35,7 +36,9 @@ impl<'a> Assignment<'a> {
             serials: 0,
             rejoined: false,
         };
-        assignment.expect_partitions();
+        if session.tenure.is_none() {
+            assignment.expect_partitions();
+        }
         assignment
     }
 
@@ -45,6 +48,18 @@ impl<'a> Assignment<'a> {
 
     pub fn active(&self) -> impl Iterator<Item = &Arc<Claim>> {
         self.claims.iter().filter(|claim| !claim.is_suspended())
+    }
+
+    /// Starts fetching the claims that a tenure has added to the board.
+    pub fn adopt(&mut self, inlet: &Inlet<'_>) -> Result<()> {
+        let new = self.session.board.claims().split_off(self.claims.len());
+        if !new.is_empty() {
+            new.iter().try_for_each(|it| inlet.admit(&it.partition))?;
+            let starts = new.iter().map(|it| (&it.partition, it.fetched.get()));
+            self.session.client.add(starts)?;
+            self.claims.extend(new);
+        }
+        Ok(())
     }
 
     pub fn assign(&mut self, partitions: &[Partition], inlet: &Inlet<'_>) -> Result<()> {
@@ -73,20 +88,9 @@ impl<'a> Assignment<'a> {
             };
             let ours = claim.settled.get().max(claim.committed.get());
             // A commit beyond ours means that another member has read on meanwhile.
-            subscription.resume == Resume::Replay
-                || surveys[at].commit.is_none_or(|it| it.offset <= ours)
+            surveys[at].commit.is_none_or(|it| it.offset <= ours)
         };
-        let given_up: Vec<_> = self
-            .claims
-            .extract_if(.., |it| it.is_suspended() && !returns(it))
-            .collect();
-        if let (Resume::Replay, Some(claim)) = (subscription.resume, given_up.first()) {
-            let (partition, group) = (&claim.partition, &subscription.group);
-            return Err(format!(
-                "{partition} has gone to another member of {group}, but a replay needs all"
-            )
-            .into());
-        }
+        self.claims.retain(|it| !it.is_suspended() || returns(it));
 
         let at_launch = board.revision() == 0;
         let mut starts = Vec::new();
@@ -150,7 +154,9 @@ impl<'a> Assignment<'a> {
         survey: &Survey,
         at_launch: bool,
     ) -> Result<Arc<Claim>> {
-        let span = survey.span(&self.session.subscription, partition, at_launch)?;
+        let subscription = &self.session.subscription;
+        let start = Position::at(survey.start(subscription, at_launch));
+        let span = survey.span(subscription, partition, start)?;
         let load = |task: &usize| {
             self.claims
                 .iter()
@@ -176,7 +182,9 @@ impl<'a> Assignment<'a> {
             ..
         } = self.session;
         loop {
-            match start::survey(client, partitions, subscription.start) {
+            let commits = client.committed(partitions);
+            match commits.and_then(|it| start::survey(client, partitions, &it, subscription.start))
+            {
                 Ok(surveys) => return Ok(Some(surveys)),
                 Err(error) => outage.begin(Duty::Join, error),
             }

@@ -6,10 +6,12 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use serde::{Deserialize, Serialize};
 
 use crate::spout::batch::Batch;
+use crate::spout::positions::Position;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(in crate::spout) struct Partition {
     pub topic: String,
     pub number: i32,
@@ -22,13 +24,13 @@ impl fmt::Display for Partition {
 }
 
 /// The stretch of a partition that a claim covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(in crate::spout) struct Span {
-    /// Where the group first read the partition.
-    pub origin: i64,
-    pub start: i64,
+    pub start: Position,
     /// `i64::MAX` unless the spout reads only until the end.
     pub end: i64,
+    /// The offset after the newest record, when the claim began.
+    pub written: i64,
 }
 
 /// A partition that comes back after another member had it gets a new claim, so late acks
@@ -47,6 +49,8 @@ pub(in crate::spout) struct Claim {
     pub settled: Mark,
     /// The offset that the broker last confirmed, or -1.
     pub committed: Mark,
+    /// The offset after the newest record, when last asked. `i64::MAX` if there was no answer.
+    pub written: Mark,
     suspended: AtomicBool,
     inbox: Mutex<Inbox>,
     taken: Condvar,
@@ -78,19 +82,27 @@ struct Inbox {
 impl Claim {
     pub(super) fn new(serial: u32, partition: Partition, span: Span, task: usize) -> Self {
         let mark = |offset| Mark(AtomicI64::new(offset));
+        let start = span.start.oldest();
         Self {
             serial,
             partition,
-            span,
             task,
-            fetched: mark(span.start),
-            emitted: mark(span.start),
-            settled: mark(span.start),
+            fetched: mark(start),
+            emitted: mark(start),
+            settled: mark(start),
             committed: mark(-1),
+            written: mark(span.written),
+            span,
             suspended: AtomicBool::new(false),
             inbox: Mutex::default(),
             taken: Condvar::new(),
         }
+    }
+
+    /// Whether records may be waiting that are not settled yet.
+    pub fn has_backlog(&self) -> bool {
+        let known = self.written.get().max(self.fetched.get());
+        self.settled.get() < known.min(self.span.end)
     }
 
     /// Whether the group is deciding who reads the partition. Nothing is emitted meanwhile.

@@ -10,17 +10,18 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, Reb
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
+use regex_lite::Regex;
 use stormy::Result;
 
-use super::claim::{Claim, Partition};
+use super::catalog::{self, Topic};
+use super::claim::Partition;
 use super::identity::Identity;
+use super::note::Note;
+use super::start::Refusal;
 use crate::diagnostics::Diagnostics;
 use crate::spout::subscription::{Subscription, Topics};
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(5);
-
-/// Starts the metadata of our commits; the origin follows.
-const ORIGIN: &str = "stormy origin ";
 
 const DEFAULTS: &[(&str, &str)] = &[
     ("enable.auto.commit", "false"),
@@ -66,7 +67,7 @@ pub(super) struct Client {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Commit {
     pub offset: i64,
-    pub origin: i64,
+    pub note: Option<Note>,
 }
 
 pub(super) enum Rebalance {
@@ -122,10 +123,12 @@ impl ConsumerContext for Events {
 }
 
 impl Client {
-    pub fn new(subscription: &Subscription) -> Result<Self> {
+    pub fn new(subscription: &Subscription, joins_group: bool) -> Result<Self> {
         let Subscription { kafka, group, .. } = subscription;
         let classic = kafka.setting("group.protocol") != Some("consumer");
-        let identity = classic.then(|| Identity::of(subscription)).flatten();
+        let identity = (classic && joins_group)
+            .then(|| Identity::take(group))
+            .flatten();
         let reset = if subscription.skip_lost_records {
             "earliest"
         } else {
@@ -160,6 +163,24 @@ impl Client {
             .map_err(|error| format!("cannot subscribe to {}: {error}", topics.join(", ")).into())
     }
 
+    /// The subscription's topics that exist, for a consumer that does not [`subscribe`](Self::subscribe).
+    pub fn topics(&self) -> Result<Vec<Topic>> {
+        let describe = |names| catalog::describe(self.consumer.client(), names, REQUEST_LIMIT);
+        let Some(pattern) = self.topics.first().filter(|it| it.starts_with('^')) else {
+            return describe(&self.topics);
+        };
+        let pattern = Regex::new(pattern)
+            .map_err(|error| Refusal(format!("cannot subscribe to {pattern}: {error}")))?;
+        let metadata = self.consumer.fetch_metadata(None, REQUEST_LIMIT)?;
+        let names = metadata.topics().iter().map(|it| it.name().to_owned());
+        describe(&Vec::from_iter(names.filter(|it| pattern.is_match(it))))
+    }
+
+    pub fn cluster_id(&self) -> Result<String> {
+        let id = self.consumer.client().fetch_cluster_id(REQUEST_LIMIT);
+        Ok(id.ok_or("the brokers gave no cluster id")?)
+    }
+
     pub fn cause(&self) -> Option<String> {
         self.consumer.context().diagnostics.cause()
     }
@@ -189,10 +210,15 @@ impl Client {
         &self,
         starts: impl IntoIterator<Item = (&'a Partition, i64)>,
     ) -> KafkaResult<()> {
-        let starts = starts
-            .into_iter()
-            .map(|(partition, at)| (partition, Offset::Offset(at)));
-        assign(&self.consumer, &list(starts)?)
+        assign(&self.consumer, &list_at(starts)?)
+    }
+
+    /// Fetches further partitions, without the group.
+    pub fn add<'a>(
+        &self,
+        starts: impl IntoIterator<Item = (&'a Partition, i64)>,
+    ) -> KafkaResult<()> {
+        self.consumer.incremental_assign(&list_at(starts)?)
     }
 
     /// Answers [`Rebalance::Revoke`].
@@ -236,35 +262,28 @@ impl Client {
                 .map(|partition| (partition, Offset::Invalid)),
         )?;
         let found = self.consumer.committed_offsets(asked, REQUEST_LIMIT)?;
-        read(&found, partitions, |offset, metadata| {
-            // An offset that someone else set, such as an operator, is a new origin.
-            let origin = metadata
-                .strip_prefix(ORIGIN)
-                .and_then(|text| text.parse().ok());
-            Commit {
-                offset,
-                origin: origin.unwrap_or(offset),
-            }
+        read(&found, partitions, |offset, metadata| Commit {
+            offset,
+            note: Note::parse(metadata),
         })
     }
 
-    /// Commits, and notes in each claim what the broker has confirmed.
-    pub fn commit(&self, offsets: &[(&Claim, i64)]) -> KafkaResult<()> {
-        if offsets.is_empty() {
+    /// Commits each offset with its metadata.
+    pub fn commit<'a>(
+        &self,
+        offsets: impl IntoIterator<Item = (&'a Partition, i64, String)>,
+    ) -> KafkaResult<()> {
+        let mut list = TopicPartitionList::new();
+        for (partition, offset, metadata) in offsets {
+            let mut item = list.add_partition(&partition.topic, partition.number);
+            item.set_offset(Offset::Offset(offset))?;
+            item.set_metadata(metadata);
+        }
+        if list.count() == 0 {
             return Ok(());
         }
-        let mut list = TopicPartitionList::new();
-        for (claim, offset) in offsets {
-            let mut item = list.add_partition(&claim.partition.topic, claim.partition.number);
-            item.set_offset(Offset::Offset(*offset))?;
-            item.set_metadata(format!("{ORIGIN}{}", claim.span.origin));
-        }
         // Only a synchronous commit tells rdkafka's caller how it went.
-        self.consumer.commit(&list, CommitMode::Sync)?;
-        offsets
-            .iter()
-            .for_each(|(claim, offset)| claim.committed.set(*offset));
-        Ok(())
+        self.consumer.commit(&list, CommitMode::Sync)
     }
 
     /// Whether the brokers answer, and if so whether they know `topic`.
@@ -350,6 +369,12 @@ fn list<'a>(
             .set_offset(offset)?;
     }
     Ok(list)
+}
+
+fn list_at<'a>(
+    starts: impl IntoIterator<Item = (&'a Partition, i64)>,
+) -> KafkaResult<TopicPartitionList> {
+    list(starts.into_iter().map(|(it, at)| (it, Offset::Offset(at))))
 }
 
 /// Reads a reply in the order of `partitions`, passing each offset and its metadata to `make`.

@@ -109,7 +109,9 @@ impl<'a> Fetcher<'a> {
             let partition = &claim.partition;
             return Err(format!("{partition}: the log was cut back to before offset {due}").into());
         }
-        self.batch.push(record);
+        if !claim.span.start.is_settled(record.offset) {
+            self.batch.push(record);
+        }
         Ok(())
     }
 
@@ -141,7 +143,8 @@ impl<'a> Fetcher<'a> {
     }
 
     fn inbox_limit(&self) -> usize {
-        (INBOXES / self.assignment.len().max(1)).clamp(INBOX_MIN, INBOX_MAX)
+        (INBOXES / self.session.consumers() / self.assignment.len().max(1))
+            .clamp(INBOX_MIN, INBOX_MAX)
     }
 
     fn is_paused(&self, claim: &Claim) -> bool {
@@ -176,6 +179,9 @@ impl<'a> Fetcher<'a> {
     }
 
     fn chores(&mut self) -> Result<()> {
+        if self.session.tenure.is_some() {
+            self.assignment.adopt(&self.inlet)?;
+        }
         self.pass_markers()?;
         let is_read = |claim: &Claim| claim.fetched.get() >= claim.span.end;
         let read: Vec<_> = self
@@ -252,7 +258,9 @@ impl<'a> Fetcher<'a> {
     fn find_loss(&self) -> Option<String> {
         let claims = || self.assignment.active();
         let partitions: Vec<_> = claims().map(|claim| claim.partition.clone()).collect();
-        let surveys = start::survey(&self.session.client, &partitions, Start::Earliest).ok()?;
+        let commits = vec![None; partitions.len()];
+        let surveys =
+            start::survey(&self.session.client, &partitions, &commits, Start::Earliest).ok()?;
         let losses = claims()
             .zip(surveys)
             .filter_map(|(it, survey)| survey.loss(&it.partition, it.fetched.get()));

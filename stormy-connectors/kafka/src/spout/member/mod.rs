@@ -1,18 +1,24 @@
-//! The one consumer group member that all of a spout's tasks in a process share.
+//! The consumer behind a spout's tasks. It has threads of its own, so it stays in the group while the
+//! tasks are blocked.
 //!
-//! It has threads of its own, so it stays in the group while the tasks are blocked, and the
-//! number of tasks is nothing that the group has to agree on.
+//! Without checkpoints, the tasks in a process share one member of the group, and their number is
+//! nothing that the group has to agree on. With them, each task has a consumer and a [`tenure`].
 
 mod assignment;
 mod board;
+mod catalog;
 mod claim;
 mod client;
 mod fetcher;
 mod identity;
 mod inlet;
+mod lease;
+mod note;
 mod outage;
+mod seat;
 mod session;
 mod start;
+mod tenure;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
@@ -21,16 +27,20 @@ use std::thread;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use stormy::checkpoint::CheckpointId;
 use stormy::{Context, Result};
 
 pub(super) use self::board::Board;
-pub(super) use self::claim::Claim;
+pub(super) use self::claim::{Claim, Partition};
 use self::session::Session;
+use self::tenure::Tenure;
 use super::Subscription;
+use super::positions::{Legacy, Position, Positions};
 
 pub(super) struct Member {
     pub board: Arc<Board>,
     subscription: Subscription,
+    tenure: Option<Arc<Tenure>>,
     state: Mutex<State>,
 }
 
@@ -41,10 +51,18 @@ struct State {
 }
 
 impl Member {
-    pub fn start(subscription: &Subscription, context: &Context) -> Result<Self> {
-        let tasks = context.task_count();
+    /// With a `legacy` it serves the calling task alone, as its task 0.
+    pub fn start(
+        subscription: &Subscription,
+        legacy: Option<Legacy>,
+        context: &Context,
+    ) -> Result<Self> {
+        subscription.validate()?;
+        let tenure = legacy.map(|legacy| Tenure::new(subscription, legacy, context).map(Arc::new));
+        let tenure = tenure.transpose()?;
+        let tasks = tenure.as_ref().map_or(context.task_count(), |_| 1);
         let board = Arc::new(Board::new(tasks));
-        let session = Session::new(subscription.clone(), board.clone(), context)?;
+        let session = Session::new(subscription.clone(), board.clone(), tenure.clone(), context)?;
         let (sender, receiver) = mpsc::channel();
         // Never joined: closing a consumer has no deadline while its brokers are down.
         thread::Builder::new()
@@ -60,12 +78,27 @@ impl Member {
         Ok(Self {
             board,
             subscription: subscription.clone(),
+            tenure,
             state,
         })
     }
 
     pub fn enrol(&self, task: usize, waker: Waker) {
         self.board.enrol(task, waker);
+    }
+
+    /// A task's snapshot, given where it is in the partitions that it reads.
+    pub fn positions(&self, current: Vec<(Partition, Position)>) -> Positions {
+        self.tenure().positions(current)
+    }
+
+    /// Commits the offsets of a stored checkpoint, in the background.
+    pub fn commit(&self, checkpoint: CheckpointId, offsets: &[(Partition, i64)]) {
+        self.tenure().lease.advance(checkpoint, offsets);
+    }
+
+    fn tenure(&self) -> &Tenure {
+        self.tenure.as_ref().expect("the run takes checkpoints")
     }
 
     /// The last task to call this commits and leaves the group.
@@ -92,6 +125,16 @@ impl Member {
         let outcome = (session.recv_timeout(*close_timeout))
             .unwrap_or_else(|_| Err(format!("no answer within {close_timeout:?}").into()));
         let _ = session.recv_timeout(close_timeout.saturating_sub(started.elapsed()));
+        if let Some(tenure) = &self.tenure {
+            tenure.lease.vacate_seats();
+            if let Err(cause) = outcome {
+                // The next run goes by the checkpoint, so nothing repeats.
+                tracing::warn!(
+                    "the last offsets of group {group} were not committed to {kafka}: {cause}"
+                );
+            }
+            return Ok(());
+        }
         outcome.map_err(|cause| {
             format!("the last offsets of group {group} were not committed to {kafka}, so the next run repeats some records: {cause}")
                 .into()

@@ -1,5 +1,6 @@
 //! Decides where the reading of a newly assigned partition starts.
 
+use std::fmt;
 use std::time::UNIX_EPOCH;
 
 use rdkafka::Offset;
@@ -7,7 +8,20 @@ use stormy::Result;
 
 use super::claim::{Partition, Span};
 use super::client::{Client, Commit};
+use crate::spout::positions::Position;
 use crate::spout::subscription::{Resume, Start, Subscription};
+
+/// A fault that waiting cannot mend.
+#[derive(Debug)]
+pub(super) struct Refusal(pub String);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
 
 /// What the cluster says about one partition.
 #[derive(Clone, Copy)]
@@ -24,9 +38,9 @@ pub(super) struct Survey {
 pub(super) fn survey(
     client: &Client,
     partitions: &[Partition],
+    commits: &[Option<Commit>],
     start: Start,
 ) -> Result<Vec<Survey>> {
-    let commits = client.committed(partitions)?;
     let firsts = client.edge(partitions, Offset::Beginning)?;
     // Asked before the time, so that a record written in between is not skipped.
     let ends = client.edge(partitions, Offset::End)?;
@@ -47,7 +61,7 @@ pub(super) fn survey(
         }
     };
     let is_known = |topic: &str| {
-        (partitions.iter().zip(&commits)).any(|(it, commit)| commit.is_some() && it.topic == topic)
+        (partitions.iter().zip(commits)).any(|(it, commit)| commit.is_some() && it.topic == topic)
     };
     let survey = |(i, partition): (usize, &Partition)| Survey {
         commit: commits[i],
@@ -60,41 +74,51 @@ pub(super) fn survey(
 }
 
 impl Survey {
-    /// `at_launch` is whether this is the run's first assignment.
+    /// Where a member of the group starts. `at_launch` is whether this is the run's first assignment.
+    pub fn start(&self, subscription: &Subscription, at_launch: bool) -> i64 {
+        match self.commit {
+            _ if at_launch && subscription.resume == Resume::Never => self.start,
+            Some(commit) => commit.offset,
+            None => self.uncommitted_start(subscription, at_launch),
+        }
+    }
+
+    pub fn uncommitted_start(&self, subscription: &Subscription, at_launch: bool) -> i64 {
+        // All of a partition added since the group started is later than "latest" was.
+        if subscription.start == Start::Latest && (self.topic_is_known || !at_launch) {
+            self.first
+        } else {
+            self.start
+        }
+    }
+
+    /// What to read from `start` on, unless some of it is lost.
     pub fn span(
         &self,
         subscription: &Subscription,
         partition: &Partition,
-        at_launch: bool,
+        mut start: Position,
     ) -> Result<Span> {
-        let afresh = at_launch && subscription.resume == Resume::Never;
-        let (origin, start) = match self.commit {
-            _ if afresh => (self.start, self.start),
-            Some(commit) if subscription.resume == Resume::Replay => (commit.origin, commit.origin),
-            Some(commit) => (commit.origin, commit.offset),
-            // All of a partition added since the group started is later than "latest" was.
-            None if subscription.start == Start::Latest && (self.topic_is_known || !at_launch) => {
-                (self.first, self.first)
+        let offsets = [start.oldest(), start.next];
+        if let Some(loss) = offsets.iter().find_map(|it| self.loss(partition, *it)) {
+            if !subscription.skip_lost_records {
+                return Err(Refusal(refusal(&loss)).into());
             }
-            None => (self.start, self.start),
-        };
-        let end = if subscription.until_end {
-            self.end
-        } else {
-            i64::MAX
-        };
-        match self.loss(partition, start) {
-            None => Ok(Span { origin, start, end }),
-            Some(loss) if subscription.skip_lost_records => {
-                tracing::warn!("{loss}; going on from offset {}", self.first);
-                Ok(Span {
-                    origin: origin.min(self.first),
-                    start: self.first,
-                    end,
-                })
+            start.retries.retain(|offset, _| *offset >= self.first);
+            if !(self.first..=self.end).contains(&start.next) {
+                start = Position::at(self.first);
             }
-            Some(loss) => Err(refusal(&loss).into()),
+            tracing::warn!("{loss}; going on from offset {}", start.oldest());
         }
+        Ok(Span {
+            start,
+            end: if subscription.until_end {
+                self.end
+            } else {
+                i64::MAX
+            },
+            written: self.end,
+        })
     }
 
     /// Says what is missing if reading cannot go on at `offset`.
@@ -117,7 +141,7 @@ impl Survey {
 
 pub(super) fn refusal(loss: &str) -> String {
     format!(
-        "{loss}. To accept the loss, reset the group's offsets or set Subscription::skip_lost_records"
+        "{loss}. To accept the loss, set Subscription::skip_lost_records or, in a run without checkpoints, reset the group's offsets"
     )
 }
 
@@ -129,10 +153,6 @@ mod tests {
     #[test]
     fn latest_skips_the_backlog_of_a_new_group_only() {
         let subscription = Kafka::new("").subscribe("g", ["t"]).start(Start::Latest);
-        let partition = Partition {
-            topic: "t".into(),
-            number: 0,
-        };
         let start = |commit, topic_is_known, at_launch| {
             let survey = Survey {
                 commit,
@@ -141,17 +161,14 @@ mod tests {
                 end: 9,
                 start: 9,
             };
-            survey
-                .span(&subscription, &partition, at_launch)
-                .unwrap()
-                .start
+            survey.start(&subscription, at_launch)
         };
         assert_eq!(start(None, false, true), 9);
         assert_eq!(
             start(
                 Some(Commit {
                     offset: 5,
-                    origin: 3
+                    note: None
                 }),
                 true,
                 true
