@@ -74,8 +74,10 @@ struct Open {
     member: Arc<Member>,
     reader: Reader,
     /// Keeps the member on offer to the tasks that open later.
-    _shared: Option<Arc<OnceLock<Result<Arc<Member>, String>>>>,
+    _shared: Option<Arc<Started>>,
 }
+
+type Started = OnceLock<Result<Arc<Member>, String>>;
 
 impl<S: Scheme> KafkaSpout<S> {
     fn new(subscription: Subscription, scheme: S) -> Self {
