@@ -67,8 +67,10 @@ impl Spout for Partitioned {
     }
 }
 
+type Fired = Vec<(i64, u64)>;
+
 /// Sends records, waits so many milliseconds, and gives the windows that fired.
-fn partitioned(tasks: usize) -> impl FnMut(&[(usize, i64)], i64) -> Vec<(i64, u64)> {
+fn partitioned(tasks: usize) -> impl FnMut(&[(usize, i64)], i64) -> Fired {
     let ((sender, receiver), fired) = (mpsc::channel(), Collected::new());
     let (mut receiver, seen) = (Some(receiver), fired.clone());
     let mut simulation = Simulation::new(0, move || {

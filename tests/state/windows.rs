@@ -345,7 +345,8 @@ fn a_time_that_cannot_be_milliseconds_is_an_error() {
 
 #[test]
 fn windows_that_make_no_sense_are_refused_at_the_start() {
-    let faults: [(fn() -> Windows<Ids>, _); 4] = [
+    type Make = fn() -> Windows<Ids>;
+    let faults: [(Make, _); 4] = [
         (|| Windows::tumbling(ms(0)), "zero"),
         (|| Windows::sliding(ms(5), ms(6)), "would be lost"),
         (

@@ -71,7 +71,7 @@ where
     }
 }
 
-/// The functions of [`StoredFields`], for a key that has them. One that does not still works in a run
+/// The functions of `StoredFields`, for a key that has them. One that does not still works in a run
 /// without checkpoints.
 pub struct KeyCodec<F: Field> {
     pub(crate) write: fn(&F::Ref<'_>, &mut Vec<u8>) -> Result<()>,

@@ -284,7 +284,9 @@ impl Spout for Source {
             _ => Outcome::Failed,
         };
         self.0.stage.note(attempt, |it| it.outcomes.push(outcome));
-        self.1.push(attempt + 1);
+        // Only the end of a run fails a last attempt, and the next number is another message's.
+        self.1
+            .extend(Some(attempt + 1).filter(|next| next % ATTEMPTS > 0));
         Ok(())
     }
 }
