@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use stormy::{KeyField, SerializeField, SerializeSchema};
 
-use crate::bolts::template::Repeats::{Accumulate, Harmless, Replace, Sum};
+use crate::bolts::template::Repeats::{Accumulate, Harmless, Replace};
 use crate::bolts::template::{Expiry, Layout, Place};
 use crate::bolts::{Add, AddMember, Filter, Lookup, LookupPosition, Pop, Store, StorePosition};
 use crate::client::Delivery;
@@ -111,10 +111,7 @@ impl Strings {
 
     /// `INCRBY key value`, or `INCRBYFLOAT`
     pub fn increment<K: SerializeField + ?Sized, V: Number>(&self) -> Add<K, V> {
-        Add::new(match V::IS_FLOAT {
-            true => self.0.write("INCRBYFLOAT", Accumulate),
-            false => self.0.write("INCRBY", Sum),
-        })
+        Add::new(self.0.increment::<V>("INCRBY", "INCRBYFLOAT"))
     }
 
     /// `GET key`
@@ -145,10 +142,7 @@ impl Hash {
 
     /// `HINCRBY name key value`, or `HINCRBYFLOAT`
     pub fn increment<K: SerializeField + ?Sized, V: Number>(&self) -> Add<K, V> {
-        Add::new(match V::IS_FLOAT {
-            true => self.0.write("HINCRBYFLOAT", Accumulate),
-            false => self.0.write("HINCRBY", Sum),
-        })
+        Add::new(self.0.increment::<V>("HINCRBY", "HINCRBYFLOAT"))
     }
 
     /// `HGET name key`

@@ -6,6 +6,11 @@ use hashbrown::HashTable;
 
 use super::template::{Repeats, Texts};
 
+/// Merging pays if it saves one write in this many.
+const WORTHWHILE: usize = 4;
+/// After a batch in which it did not, this many times as many tuples go by before it is tried again.
+const REST: usize = 32;
+
 #[derive(Default)]
 pub(super) struct Merger {
     /// Those past `len` are kept for their memory.
@@ -14,6 +19,10 @@ pub(super) struct Merger {
     /// Where each key's latest write is.
     places: HashTable<usize>,
     hasher: RandomState,
+    /// Since the last drain.
+    tuples: usize,
+    /// Changes only in a drain, so that no write overtakes one that is waiting here.
+    rest: usize,
 }
 
 #[derive(Default)]
@@ -25,6 +34,12 @@ struct Write {
 }
 
 impl Merger {
+    /// Counts a tuple, and says whether to `add` it.
+    pub fn wants_next(&mut self) -> bool {
+        self.tuples += 1;
+        self.rest == 0
+    }
+
     /// Takes a tuple, and leaves `texts` with anything in it.
     pub fn add(&mut self, texts: &mut Texts, repeats: Repeats) {
         let (writes, hash) = (&mut self.writes, self.hasher.hash_one(texts.get(0)));
@@ -57,6 +72,11 @@ impl Merger {
 
     /// Hands over the writes, in the order in which their keys first came.
     pub fn drain(&mut self, mut take: impl FnMut(&Texts)) {
+        let tuples = std::mem::take(&mut self.tuples);
+        self.rest = match self.rest {
+            0 if (tuples - self.len) * WORTHWHILE < tuples => tuples * REST,
+            rest => rest.saturating_sub(tuples),
+        };
         self.places.clear();
         for write in &mut self.writes[..std::mem::take(&mut self.len)] {
             if let Some(sum) = write.sum.take() {
@@ -81,11 +101,21 @@ mod tests {
     fn merged(merger: &mut Merger, repeats: Repeats, writes: &[(&str, i64)]) -> String {
         for (key, value) in writes {
             let mut texts = Texts::default();
+            assert!(merger.wants_next());
             merger.add(texts.add(key).unwrap().add(value).unwrap(), repeats);
         }
         let mut shown = Vec::new();
         merger.drain(|it| shown.push([it.get(0), it.get(1)].join(&b'=')));
         String::from_utf8(shown.join(&b' ')).unwrap()
+    }
+
+    #[test]
+    fn it_rests_for_a_while_after_a_batch_with_no_repeats() {
+        let merger = &mut Merger::default();
+        merged(merger, Repeats::Replace, &[("a", 1), ("b", 2)]);
+        assert!((0..2 * REST + 1).all(|_| !merger.wants_next()));
+        merger.drain(|_| panic!("it has nothing"));
+        assert!(merger.wants_next());
     }
 
     #[test]

@@ -108,7 +108,7 @@ impl<T> Queue<T> {
     pub fn push(&mut self, kept: Option<(T, Held)>) {
         match (kept, self.template.repeats, &mut self.journal) {
             // A tuple that may be rejected needs a reply of its own.
-            (None, repeats @ (Repeats::Replace | Repeats::Sum), _) => {
+            (None, repeats @ (Repeats::Replace | Repeats::Sum), _) if self.merger.wants_next() => {
                 self.merger.add(&mut self.texts, repeats);
             }
             (kept, _, Some(journal)) => {

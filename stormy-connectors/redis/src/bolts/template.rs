@@ -7,7 +7,7 @@ use stormy::{Ref, Result, SerializeField};
 
 use crate::client::{Batch, Client, Command, Delivery};
 use crate::error::Error;
-use crate::{Redis, connection, value};
+use crate::{Number, Redis, connection, value};
 
 /// Redis refuses an expiry that overflows its clock, and by then the write has been made.
 const LONGEST_EXPIRY: Duration = Duration::from_secs(1000 * 365 * 24 * 60 * 60);
@@ -71,6 +71,14 @@ impl Place {
             expire: None,
             delivery: Delivery::Read,
             repeats: Repeats::Harmless,
+        }
+    }
+
+    /// Floats are never summed here, since that would round them otherwise than Redis does.
+    pub fn increment<V: Number>(&self, integer: &'static str, float: &'static str) -> Template {
+        match V::IS_FLOAT {
+            true => self.write(float, Repeats::Accumulate),
+            false => self.write(integer, Repeats::Sum),
         }
     }
 
