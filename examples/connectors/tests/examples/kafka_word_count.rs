@@ -10,15 +10,15 @@ use tempfile::TempDir;
 use crate::process::Example;
 
 /// A topic, a Redis of its own, and the counts that are due.
-struct Job {
+pub struct Job {
     topic: Topic,
     redis: Server,
-    home: TempDir,
-    due: HashMap<String, u64>,
+    pub home: TempDir,
+    pub due: HashMap<String, u64>,
 }
 
 impl Job {
-    fn new(partitions: i32) -> Self {
+    pub fn new(partitions: i32) -> Self {
         Self {
             topic: Topic::new(partitions),
             redis: Server::up("redis"),
@@ -32,12 +32,16 @@ impl Job {
     }
 
     fn start_in(&self, directory: &TempDir) -> Example {
+        self.start_with(directory, &[])
+    }
+
+    pub fn start_with(&self, directory: &TempDir, more: &[&str]) -> Example {
         let url = self.redis.export("REDIS_URL");
-        let flags = ["--topic", &self.topic.name, "--redis", url];
+        let flags = [&["--topic", &self.topic.name, "--redis", url], more].concat();
         Example::start_in(directory.path(), "kafka_word_count", &flags)
     }
 
-    fn write(&mut self, numbers: std::ops::Range<u32>) {
+    pub fn write(&mut self, numbers: std::ops::Range<u32>) {
         let words = |n| [format!("a{}", n % 7), format!("b{}", n % 1000), "c".into()];
         self.topic.fill(numbers.clone().map(|n| words(n).join(" ")));
         for word in numbers.flat_map(words) {
@@ -45,14 +49,14 @@ impl Job {
         }
     }
 
-    fn counts(&self) -> HashMap<String, u64> {
+    pub fn counts(&self) -> HashMap<String, u64> {
         let mut client = Client::open(self.redis.export("REDIS_URL")).unwrap();
         client.hgetall("wordCount").unwrap()
     }
 
     /// Lets the example catch up, stops it and checks the counts. Gives its log.
     #[track_caller]
-    fn finish(&self, mut example: Example) -> String {
+    pub fn finish(&self, mut example: Example) -> String {
         let group = format!("kafka_word_count-{}", self.topic.name);
         example.until("the counts are right", || self.counts() == self.due);
         let log = example.terminate().success().stderr;

@@ -5,3 +5,4 @@ mod kafka_word_count;
 mod orders_to_hdfs;
 pub mod process;
 mod redis;
+mod storm;
