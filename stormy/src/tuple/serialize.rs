@@ -1,5 +1,7 @@
 //! Hands whole tuples to serde, for sinks that take any schema.
 
+use std::any::Any;
+
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::field::{Cons, Field, Optional};
@@ -17,7 +19,24 @@ pub trait SerializeField: Field {
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send + Serialize + 'static> SerializeField for T {
     fn serializable<'a>(value: &'a Self::Ref<'_>) -> impl Serialize + 'a {
-        value
+        Value(value)
+    }
+}
+
+/// Serde alone would take a `Vec<u8>` for a list of numbers.
+struct Value<'a, T>(&'a T);
+
+impl<T: Serialize + 'static> Serialize for Value<'_, T> {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let value: &dyn Any = self.0;
+        if let Some(bytes) = value.downcast_ref::<Vec<u8>>() {
+            Bytes(bytes).serialize(serializer)
+        } else if let Some(bytes) = value.downcast_ref::<Option<Vec<u8>>>() {
+            bytes.as_deref().map(Bytes).serialize(serializer)
+        } else {
+            self.0.serialize(serializer)
+        }
     }
 }
 
@@ -120,5 +139,24 @@ impl<Z: SerializeStruct> FieldVisitor for StructFields<Z> {
 
     fn field(&mut self, name: &'static str, value: &impl Serialize) -> Result<(), Z::Error> {
         self.0.serialize_field(name, value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::write_plain;
+
+    #[test]
+    fn owned_bytes_are_written_as_borrowed_ones_are() {
+        let (bytes, mut written) = (b"k".to_vec(), Vec::new());
+        write_plain(&Vec::<u8>::serializable(&bytes), &mut written).unwrap();
+        write_plain(
+            &Option::<Vec<u8>>::serializable(&Some(bytes.clone())),
+            &mut written,
+        )
+        .unwrap();
+        write_plain(&<[u8]>::serializable(&&bytes[..]), &mut written).unwrap();
+        assert_eq!(written, b"kkk");
     }
 }
