@@ -74,7 +74,7 @@ pub fn action(resources: &Path) -> Result<Action> {
             // The bridge starts again whatever exits, which is right only after a stop for a rebalance.
             tracing::info!(target: "stormy", "the run has ended: {:?}", report.ending);
             while is_active.load(SeqCst) || report.ending != stormy::Ending::Stopped {
-                thread::park();
+                thread::sleep(ASKING);
             }
             Ok(report)
         },
