@@ -3,5 +3,6 @@
 pub mod ads;
 pub mod keyed_sum;
 pub mod latency;
+pub mod memory;
 pub mod orders;
 pub mod source;

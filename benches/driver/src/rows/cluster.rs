@@ -19,8 +19,8 @@ const STORMY: Program = Program::Bin("cluster-word-count", "cluster-word-count")
 const JAVA: Program = Program::Java("storm", "ClusterWordCount");
 
 const NAME: &str = "words";
-const WARM_UP_LINES: usize = 200_000;
-const TIMED_LINES: usize = 500_000;
+const WARM_UP_LINES: usize = 100_000;
+const TIMED_LINES: usize = 300_000;
 
 pub const ROWS: &[Row] = &[Row {
     workload: "cluster_word_count",

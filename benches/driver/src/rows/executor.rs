@@ -91,7 +91,7 @@ fn footprint(bench: &Bench, mode: &str, limit: f64) -> Result<Comparison> {
     let limit = || {
         Ok(Sample {
             figure: limit,
-            answer: String::new(),
+            answer: format!("{mode}\n"),
         })
     };
     bench.compare(|| bench.command(FOOTPRINT).arg(mode).self_timed(), limit)

@@ -73,12 +73,21 @@ fn main() -> Result<()> {
             100.0 * (cpu_seconds()? - before) / WATCHED.as_secs_f64()
         );
     } else {
-        println!(
-            "{}",
-            getrusage(UsageWho::RUSAGE_SELF)?.max_rss() as f64 / 1024.0
-        );
+        println!("{}", workloads::memory::peak_bytes()? / f64::from(1 << 20));
     }
     run.control().cancel();
-    run.join()?;
+    let executed = run
+        .join()?
+        .component("stall")
+        .map_or(0, |it| it.total.executed);
+    // The answer: whether the queues were put to use.
+    println!(
+        "{}",
+        if executed > 100_000 {
+            "blocked"
+        } else {
+            "idle"
+        }
+    );
     Ok(())
 }

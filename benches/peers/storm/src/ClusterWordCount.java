@@ -37,10 +37,8 @@ public final class ClusterWordCount {
 
         var settings = new Config();
         settings.setNumWorkers(2);
-        // Storm's advice for throughput: bound what is pending, and batch between threads and workers.
+        // Its batch sizes stay at one: with larger ones, this topology stalls on two workers.
         settings.setMaxSpoutPending(2000);
-        settings.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 100);
-        settings.put(Config.TOPOLOGY_TRANSFER_BATCH_SIZE, 100);
         settings.put(Config.TOPOLOGY_STATS_SAMPLE_RATE, 0.001);
         settings.setMessageTimeoutSecs(300);
         String[] nimbus = System.getenv("STORM_NIMBUS").split(":");

@@ -10,7 +10,6 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use nix::sys::resource::{UsageWho, getrusage};
 use stormy::Topology;
 use stormy::prelude::*;
 use workloads::source;
@@ -108,7 +107,7 @@ fn count(job: Job) -> Topology<'static, 'static> {
 }
 
 fn peak_bytes() -> Result<f64> {
-    Ok(getrusage(UsageWho::RUSAGE_SELF)?.max_rss() as f64 * 1024.0)
+    Ok(workloads::memory::peak_bytes()?)
 }
 
 /// Returns how many keys ended with the right count.
