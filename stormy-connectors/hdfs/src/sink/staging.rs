@@ -50,10 +50,12 @@ impl Inheritance {
                 .any(|(name, _)| self.len_of(&name) > 0))
         };
         let old = directory.with_url(&task.directory);
-        // A server that is gone, or has a new address, must not keep the sink from starting.
-        let is_left = has_listed_files(&old)
-            .inspect_err(|error| tracing::warn!("files may be left unpublished in {old}: {error}"));
-        if is_left.unwrap_or(false) && !has_listed_files(directory)? {
+        let is_left = has_listed_files(&old);
+        // A server with a new address has the files here.
+        if !matches!(is_left, Ok(false)) && !has_listed_files(directory)? {
+            is_left.map_err(|error| format!(
+                "cannot tell whether the last checkpoint's records were published in {old}: {error}; make that reachable, or, if they were, give the sink a new name and `forget` the old one"
+            ))?;
             return Err(format!(
                 "the last checkpoint has records that are not yet published in {old}; run the sink there once more, and stop it, before moving it to {directory}"
             )
@@ -118,5 +120,35 @@ impl Staging {
 
     fn files(&self) -> MutexGuard<'_, BTreeMap<FileName, (u64, Stage)>> {
         self.0.lock().expect("nothing here panics")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::Task;
+
+    #[test]
+    fn the_sink_does_not_move_while_its_old_directory_cannot_be_looked_at() {
+        let folder = tempfile::tempdir().unwrap();
+        let url = |name: &str| format!("file://{}/{name}", folder.path().display());
+        std::os::unix::fs::symlink("old", folder.path().join("old")).unwrap();
+        let inheritance = Inheritance {
+            series: 1,
+            tasks: vec![Unpublished {
+                directory: url("old"),
+                lengths: [("a".into(), 1)].into(),
+            }],
+        };
+        let task = Task {
+            component: "store".into(),
+            index: 0,
+            count: 1,
+        };
+        let names = Names::new("", "log", task, Some(1)).unwrap();
+        let error = inheritance
+            .check_directory(&Directory::new(url("new")), &names)
+            .unwrap_err();
+        assert!(error.to_string().contains("cannot tell whether"), "{error}");
     }
 }
