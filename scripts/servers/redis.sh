@@ -15,9 +15,20 @@ redis_install() {
 # redis_spawn PROCESS [OPTION...]: a server on the port labelled PROCESS. It logs each
 # write before replying, so a killed server loses nothing that it confirmed.
 redis_spawn() {
+    running "$1" && return
     mkdir -p "$DIR/$1"
+    redis_repair_log "$1"
     spawn "$1" redis-server --bind 127.0.0.1 --port "$(port "$1")" --dir "$DIR/$1" \
-        --save '' --appendonly yes --appendfsync no --repl-diskless-sync-delay 0 "${@:2}"
+        --save '' --appendonly yes --appendfsync no --aof-load-truncated no \
+        --repl-diskless-sync-delay 0 "${@:2}"
+}
+
+# redis_repair_log PROCESS: drops a transaction that a kill cut short. The server would drop
+# only its last command, and run the rest of it at the start after this one.
+redis_repair_log() {
+    local manifest=$DIR/$1/appendonlydir/appendonly.aof.manifest
+    [[ ! -f $manifest ]] || redis-check-aof --fix "$manifest" <<<y >>"$DIR/$1.log" 2>&1 ||
+        give_up "$1" "has a log that cannot be repaired"
 }
 
 # redis_call PROCESS COMMAND...

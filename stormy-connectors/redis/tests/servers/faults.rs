@@ -1,10 +1,11 @@
 //! One server that crashes, stalls, fills up or is cut off, under load.
 
+use std::fs;
 use std::time::Duration;
 
 use stormy::Ending;
 use stormy_redis::Redis;
-use stormy_redis::redis::pipe;
+use stormy_redis::redis::{TypedCommands, pipe};
 
 use crate::support::{Load, Proxy, Single, address, assert_error, plain, store, wait_until};
 
@@ -18,6 +19,26 @@ fn each_write_takes_effect_once_across_crashes_of_the_server() {
         load.goes_on();
     }
     load.check(|| plain(&single.url));
+}
+
+#[test]
+fn a_write_that_a_crash_tore_in_the_log_does_not_come_back_with_the_next_crash() {
+    let single = Single::up();
+    let mut connection = single.redis().connect().unwrap();
+    let mut add_one = || connection.incr("count", 1).unwrap();
+    assert_eq!([add_one(), add_one()], [1, 2]);
+
+    single.server.kill();
+    let log = "server/appendonlydir/appendonly.aof.1.incr.aof";
+    let log = single.server.dir().join(log);
+    let whole = fs::read(&log).unwrap();
+    fs::write(&log, whole.strip_suffix(b"EXEC\r\n").unwrap()).unwrap();
+    single.server.start();
+    assert_eq!(add_one(), 2);
+
+    single.server.kill();
+    single.server.start();
+    assert_eq!(add_one(), 3);
 }
 
 #[test]
