@@ -34,25 +34,3 @@ pub fn payment(id: u64) -> Row {
     let order = id.saturating_sub(scramble(id) >> 54);
     (order, source::time(id), id & 0xffff)
 }
-
-/// What shows that the right pairs were made.
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    pub pairs: u64,
-    pub checksum: u64,
-}
-
-impl Tally {
-    #[inline]
-    pub fn add(&mut self, customer: u64, cents: u64) {
-        self.pairs += 1;
-        self.checksum = self.checksum.wrapping_add(customer * cents);
-    }
-}
-
-/// Prints the sum of the tallies.
-pub fn print(tallies: &[Tally]) {
-    let pairs: u64 = tallies.iter().map(|tally| tally.pairs).sum();
-    let checksums = tallies.iter().map(|tally| tally.checksum);
-    println!("{pairs}\t{:x}", checksums.fold(0, u64::wrapping_add));
-}

@@ -5,6 +5,7 @@ mod cluster;
 mod dashboard;
 mod executor;
 mod hdfs;
+mod jobs;
 mod kafka;
 mod redis;
 mod windows;
@@ -15,6 +16,7 @@ use crate::row::Row;
 const SUBJECTS: &[&[Row]] = &[
     word_count::ROWS,
     executor::ROWS,
+    jobs::ROWS,
     checkpoints::ROWS,
     windows::ROWS,
     dashboard::ROWS,

@@ -12,7 +12,7 @@ pub struct ByKey<D, F> {
 }
 
 /// `choose` is given a tuple and the number of workers, and picks one.
-pub fn by_key<D: Clone, F: Fn(&D, u64) -> u64>(
+pub fn by_key<D: Clone, F: FnMut(&D, u64) -> u64>(
     choose: F,
 ) -> DistributorPact<impl FnOnce(usize) -> ByKey<D, F>> {
     DistributorPact(|workers| ByKey {
@@ -27,7 +27,7 @@ pub fn spread(key: u64, workers: u64) -> u64 {
     ((key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) * workers) >> 32
 }
 
-impl<D: 'static, F: Fn(&D, u64) -> u64> Distributor<Vec<D>> for ByKey<D, F> {
+impl<D: 'static, F: FnMut(&D, u64) -> u64> Distributor<Vec<D>> for ByKey<D, F> {
     fn partition<T: Clone, P: Push<Message<T, Vec<D>>>>(
         &mut self,
         batch: &mut Vec<D>,
@@ -37,13 +37,16 @@ impl<D: 'static, F: Fn(&D, u64) -> u64> Distributor<Vec<D>> for ByKey<D, F> {
         let workers = self.parts.len() as u64;
         for part in &mut self.parts {
             part.clear();
-            part.reserve(batch.len());
+            // Twice an even share, so that many workers do not multiply the memory.
+            part.reserve(batch.len().min(2 * batch.len() / workers as usize));
         }
         for tuple in batch.drain(..) {
             self.parts[(self.choose)(&tuple, workers) as usize].push(tuple);
         }
         for (part, pusher) in self.parts.iter_mut().zip(pushers) {
-            Message::push_at(part, stamp.clone(), pusher);
+            if !part.is_empty() {
+                Message::push_at(part, stamp.clone(), pusher);
+            }
         }
     }
 

@@ -5,11 +5,13 @@ mod windows;
 
 use std::collections::VecDeque;
 use std::error::Error;
+use std::time::Duration;
 
 pub use by_key::{by_key, spread};
 use timely::dataflow::ProbeHandle;
 use timely::worker::Worker;
 pub use windows::OpenWindows;
+use workloads::jobs::cores;
 use workloads::source::{self, Ids};
 
 #[global_allocator]
@@ -24,9 +26,15 @@ pub type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 pub fn on_all_cores<T: Send + 'static>(
     work: impl Fn(&mut Worker) -> T + Send + Sync + 'static,
 ) -> Result<Vec<T>> {
-    let config = timely::Config::process(std::thread::available_parallelism()?.get());
-    let results = timely::execute(config, work)?.join().into_iter();
-    results.map(|result| Ok(result?)).collect()
+    on_workers(cores(), work)
+}
+
+pub fn on_workers<T: Send + 'static>(
+    workers: usize,
+    work: impl Fn(&mut Worker) -> T + Send + Sync + 'static,
+) -> Result<Vec<T>> {
+    let results = timely::execute(timely::Config::process(workers), work)?.join();
+    results.into_iter().map(|result| Ok(result?)).collect()
 }
 
 /// Runs the dataflow to its end. `send` owns the inputs. It is given each batch of this worker's ids,
@@ -40,6 +48,8 @@ pub fn feed(
 ) {
     let (index, peers) = (worker.index() as u64, worker.peers());
     let stride = batch * peers as u64;
+    // Spinning is faster than parking, unless workers share cores.
+    let patience = (peers <= cores()).then_some(Duration::ZERO);
     let mut in_flight = VecDeque::from([0; EPOCHS_IN_FLIGHT as usize]);
     for first in (0..events).step_by(stride as usize) {
         let end = events.min(first + stride);
@@ -47,8 +57,8 @@ pub fn feed(
         in_flight.push_back(source::time(end));
         let oldest = in_flight.pop_front().expect("not empty");
         worker.step();
-        worker.step_while(|| probe.less_than(&oldest));
+        worker.step_or_park_while(patience, || probe.less_than(&oldest));
     }
     drop(send);
-    worker.step_while(|| !probe.done());
+    worker.step_or_park_while(patience, || !probe.done());
 }

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use stateful::{emit_some, no_ids, share};
 use stormy::prelude::*;
-use workloads::orders::{self, Row, Tally};
+use workloads::orders::{self, Row};
 use workloads::source::{self, Ids};
+use workloads::tally::{self, Tally};
 
 #[spout(output(order: u64, time: u64, value: u64), id = u64, event_time(time))]
 struct Rows<F> {
@@ -55,7 +56,7 @@ struct Total(Tally);
 
 impl Bolt for Total {
     fn execute(&mut self, input: Input<Self>, _: &mut Output<Self>) -> Result<()> {
-        self.0.add(input.customer, input.cents);
+        self.0.add(input.customer * input.cents);
         Ok(())
     }
 
@@ -81,6 +82,6 @@ fn main() -> Result<()> {
     }
     .run()?;
     source::print_rate(events, start.elapsed());
-    orders::print(&tallies.take());
+    tally::print(&tallies.take());
     Ok(())
 }

@@ -13,8 +13,9 @@ use timely::dataflow::operators::{Operator, Probe};
 use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
 use timely_jobs::{OpenWindows, Result, by_key, feed, on_all_cores, spread};
-use workloads::orders::{self, Row, Tally};
+use workloads::orders::{self, Row};
 use workloads::source;
+use workloads::tally::{self, Tally};
 
 type Batches<T> = CapacityContainerBuilder<Vec<T>>;
 
@@ -51,7 +52,7 @@ fn main() -> Result<()> {
     let (events, start) = (orders::events_from_arguments()?, Instant::now());
     let tallies = on_all_cores(move |worker| join(events / 2, worker))?;
     source::print_rate(events, start.elapsed());
-    orders::print(&tallies);
+    tally::print(&tallies);
     Ok(())
 }
 
@@ -92,7 +93,7 @@ fn join(count: u64, worker: &mut Worker) -> Tally {
                     let mut tally = total.get();
                     input.for_each(|_, batch| {
                         for &(customer, cents) in batch.iter() {
-                            tally.add(customer, cents);
+                            tally.add(customer * cents);
                         }
                     });
                     total.set(tally);
