@@ -47,7 +47,9 @@ mod memory;
 pub mod metrics;
 #[cfg(all(test, stormy_loom))]
 mod models;
+// For stormy-cluster alone.
 #[cfg(feature = "remote")]
+#[doc(hidden)]
 pub mod remote;
 mod run;
 mod state;
@@ -64,9 +66,7 @@ pub use stormy_macros::{Schema, bolt, spout, topology};
 
 pub use crate::component::asynchronous::{AsyncBolt, AsyncSpout};
 pub use crate::component::bolt::Bolt;
-pub use crate::component::declared::{
-    Component, DeclaredBolt, DeclaredJoin, DeclaredKey, DeclaredSpout,
-};
+pub use crate::component::declared::{Component, DeclaredBolt};
 pub use crate::component::input::Input;
 pub use crate::component::join::{JoinBolt, Left, Right};
 pub use crate::component::keyed::{Key, KeyedBolt, States};
@@ -87,13 +87,21 @@ pub use crate::topology::handle::Handle;
 pub use crate::topology::outline::{ComponentOutline, EdgeOutline, Outline};
 pub use crate::tracking::held::Held;
 pub use crate::transport::grouping::Tasks;
-pub use crate::transport::stream::{Direct, Grouped, Stream};
-pub use crate::tuple::field::{Field, Optional, Ref};
+pub use crate::transport::stream::{Direct, Stream};
+pub use crate::tuple::field::{Field, Ref};
 pub use crate::tuple::hash::KeyField;
 pub use crate::tuple::matching::Accepts;
 pub use crate::tuple::plain::write_plain;
-pub use crate::tuple::schema::{NoFields, OwnedRow, Row, Schema};
+pub use crate::tuple::schema::{OwnedRow, Row, Schema};
 pub use crate::tuple::serialize::{FieldVisitor, SerializeField, SerializeSchema};
+
+// Only generated code names these. They are here because compile errors show their paths.
+#[doc(hidden)]
+pub use crate::{
+    component::declared::{DeclaredJoin, DeclaredKey, DeclaredSpout},
+    transport::stream::Grouped,
+    tuple::{field::Optional, schema::NoFields},
+};
 
 /// What most programs need.
 pub mod prelude {

@@ -11,6 +11,7 @@ pub(crate) mod board;
 pub(crate) mod coordinator;
 mod directory;
 pub(crate) mod format;
+pub(crate) mod memory;
 pub(crate) mod participant;
 pub(crate) mod seat;
 mod store;

@@ -8,6 +8,7 @@ use crate::time::millis;
 
 /// When a key's [`timer`](KeyedBolt::timer) call comes, in milliseconds since the epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub enum Timer {
     /// Once the clock has reached this time.
     Clock(i64),

@@ -4,16 +4,12 @@
 //! [`Context::metric`](crate::Context::metric) adds a component's own figures to it. Tasks publish
 //! theirs after each batch, so measuring costs nothing per tuple.
 
-pub(crate) mod custom;
-mod histogram;
-mod incidents;
-pub(crate) mod meters;
 mod prometheus;
 mod rates;
-pub(crate) mod snapshot;
+mod snapshot;
 
-pub use self::custom::{Counter, Gauge, Kind, Metric, Reading};
-pub use self::histogram::Histogram;
-pub use self::incidents::Incident;
 pub use self::rates::{ComponentRates, Interval, Rates};
 pub use self::snapshot::{ComponentMetrics, EdgeMetrics, Health, Snapshot, TaskMetrics};
+pub use crate::run::meters::custom::{Counter, Gauge, Kind, Metric, Reading};
+pub use crate::run::meters::histogram::Histogram;
+pub use crate::run::meters::incidents::Incident;

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{Histogram, Incident, Reading};
+use crate::run::control::Control;
+use crate::run::meters::queues::EdgeProbe;
 use crate::run::report::{CheckpointReport, Tally};
 use crate::run::shared::{Run, TaskState};
-use crate::transport::ring::Positions;
 
 /// A run's metrics at one moment. See [`Control::metrics`](crate::Control::metrics).
 ///
@@ -116,17 +116,15 @@ pub struct EdgeMetrics {
     pub queue_fill: f64,
 }
 
-/// Where to read an edge's figures.
-pub(crate) struct EdgeProbe {
-    pub from: usize,
-    pub stream: Option<&'static str>,
-    pub to: usize,
-    /// For each sending task, its lane to each receiving task.
-    pub lanes: Vec<Vec<Arc<Positions>>>,
+impl Control {
+    /// The run's metrics as they are now.
+    pub fn metrics(&self) -> Snapshot {
+        Snapshot::of(&self.0)
+    }
 }
 
 impl Snapshot {
-    pub(crate) fn of(run: &Run) -> Self {
+    fn of(run: &Run) -> Self {
         let custom = run.custom_metrics.read();
         let Some(probes) = run.edges.get() else {
             return Self::default();

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::format::Part;
 use crate::error::{FailureKind, Result};
+use crate::transport::crossing::Amount;
 use crate::transport::lane::{Barrier, Signal};
 
 /// No frame is longer than this.
@@ -111,12 +112,6 @@ pub(super) enum Piece {
     Signal(Signal),
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Amount {
-    pub tuples: u64,
-    pub bytes: u64,
-}
-
 impl Piece {
     /// What it counts for against its lane's credit.
     pub fn amount(&self) -> Amount {
@@ -131,12 +126,6 @@ impl Piece {
                 bytes: OVERHEAD,
             },
         }
-    }
-}
-
-impl std::ops::AddAssign for Amount {
-    fn add_assign(&mut self, more: Self) {
-        (self.tuples, self.bytes) = (self.tuples + more.tuples, self.bytes + more.bytes);
     }
 }
 

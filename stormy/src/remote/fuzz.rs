@@ -6,11 +6,11 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::channel::Channel;
-use super::crossing::{Recipe, Unpacking};
 use super::frame::{Account, Frame, LARGEST_FRAME, LaneId, Message, Origin, Piece, Status};
 use crate::error::Place;
 use crate::run::shared::TaskState;
 use crate::tracking::lineage::Anchor;
+use crate::transport::crossing::{Recipe, Unpacking};
 use crate::transport::lane::{Backlog, LaneSpec, Receiver};
 use crate::tuple::field::Field;
 use crate::tuple::hash::AnyRouting;

@@ -4,16 +4,17 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use super::crossing::{Export, Import, Unpacking, crossings};
-use super::frame::{Amount, LaneId, Message, Piece};
+use super::frame::{LaneId, Message, Piece};
 use super::loans::Loans;
 use super::muster::Hosts;
 use super::peers::Peers;
+use super::vetting::crossings;
 use crate::error::{Result, RunError};
 use crate::executor::task::Assignment;
 use crate::run::shared::{Run, TaskState};
 use crate::topology::lower::Plan;
 use crate::tracking::lineage::Anchor;
+use crate::transport::crossing::{Amount, Export, Import, Unpacking};
 use crate::transport::lane::{LaneSpec, Signal};
 
 /// How many bytes may be on their way in all the lanes of a run, and in one.

@@ -8,7 +8,6 @@
 // Each process has the whole roster, and runs some of its tasks. Lanes that lead to the others end at
 // the envoy, one thread that writes their tuples into frames and reads frames into lanes.
 mod channel;
-pub(crate) mod crossing;
 mod envoy;
 mod frame;
 mod lanes;

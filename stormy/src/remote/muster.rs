@@ -7,8 +7,8 @@ use super::Post;
 use super::frame::{Frame, Message};
 use super::peers::{Cancelled, Peers};
 use crate::checkpoint::format::name_of;
+use crate::checkpoint::memory::MemoryStore;
 use crate::error::{Result, RunError};
-use crate::testing::MemoryStore;
 use crate::topology::lower::Plan;
 
 const REPEAT: Duration = Duration::from_millis(50);

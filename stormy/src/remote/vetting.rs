@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::crossing::crossings;
 use crate::error::RunError;
 use crate::topology::Topology;
-use crate::topology::lower::plan;
+use crate::topology::lower::{Plan, plan};
+use crate::tuple::wire::Codecs;
 
 /// What all the workers of a run must agree on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,4 +50,21 @@ pub fn vet(topology: Topology<'_, '_>) -> Result<Vetted, RunError> {
             .as_ref()
             .map(|recovery| recovery.last().series),
     })
+}
+
+/// The codecs for all of a run's edges, since an engine may put any two tasks apart.
+pub(super) fn crossings(plan: &Plan<'_>) -> Result<Codecs, RunError> {
+    let mut codecs = Codecs::default();
+    for register in plan.links.iter().flat_map(|link| link.crossing.register) {
+        register(&mut codecs);
+    }
+    for link in &plan.links {
+        (link.crossing.check)(&codecs).map_err(|name| {
+            let from = plan.members[link.from].place.component;
+            plan.members[link.to].refuse(format!(
+                "it reads a field of type `{name}` from `{from}`, which cannot cross to another process; use `str` for text, or derive `Serialize` and `Deserialize` and name the type in a schema"
+            ))
+        })?;
+    }
+    Ok(codecs)
 }

@@ -5,9 +5,9 @@ use std::task::Waker;
 use std::time::SystemTime;
 
 use super::control::Control;
+use super::meters::custom::Metric;
 use super::shared::{Run, TaskState};
 use crate::error::Result;
-use crate::metrics::Metric;
 
 /// A task's place in its run. It is cheap to clone and keep.
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::shared::Run;
-use crate::metrics::Snapshot;
+use crate::error::{Error, RunError};
 
 /// Pauses, resumes and stops a run. It is cheap to clone, and no method blocks.
 ///
@@ -37,9 +37,10 @@ impl Control {
         self.0.abort();
     }
 
-    /// The run's metrics as they are now.
-    pub fn metrics(&self) -> Snapshot {
-        Snapshot::of(&self.0)
+    /// Like [`cancel`](Self::cancel), but the run ends with this error. It is for a thread that has no
+    /// call to return one from, such as one that renews a lease.
+    pub fn fail(&self, cause: impl Into<Error>) {
+        self.0.fail(RunError::new(cause));
     }
 
     /// Whether the run is on its way to an end, draining or not.

@@ -4,6 +4,7 @@ pub(crate) mod clock;
 pub(crate) mod context;
 pub(crate) mod control;
 pub(crate) mod doorbell;
+pub(crate) mod meters;
 pub(crate) mod metronome;
 pub(crate) mod report;
 pub(crate) mod settings;
@@ -13,5 +14,5 @@ pub(crate) mod turns;
 
 /// A random number that nothing outside the process can predict.
 pub(crate) fn unguessable() -> u64 {
-    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+    getrandom::u64().expect("the operating system gives random numbers")
 }

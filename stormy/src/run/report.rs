@@ -36,6 +36,7 @@ pub struct CheckpointReport {
 
 /// Why a run ended, when it was not an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ending {
     /// Every spout was done, and everything drained.
     Finished,

@@ -8,13 +8,13 @@ use std::time::Instant;
 
 use super::clock::Clock;
 use super::doorbell::Doorbell;
+use super::meters::Meters;
+use super::meters::custom::Registry;
+use super::meters::queues::EdgeProbe;
 use super::metronome::{Metronome, Slice};
 use super::report::CheckpointReport;
 use super::settings::Settings;
 use crate::error::{Failure, Place, Result, RunError};
-use crate::metrics::custom::Registry;
-use crate::metrics::meters::Meters;
-use crate::metrics::snapshot::EdgeProbe;
 
 /// A run, from before it starts until after it ends.
 #[derive(Default)]
@@ -290,6 +290,8 @@ pub(crate) struct Duties {
     pub guards_state: bool,
     /// Its tuples can reach such state.
     pub feeds_state: bool,
+    /// It is a spout whose place in its input only a checkpoint would keep.
+    pub has_position: bool,
     /// Watermarks reach it.
     pub has_event_time: bool,
     /// The share of its tuples that a simulation fails.

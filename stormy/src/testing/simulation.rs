@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use super::memory::MemoryStore;
 use super::world::World;
+use crate::checkpoint::memory::MemoryStore;
 use crate::error::{Result, RunError};
 use crate::run::control::Control;
 use crate::run::report::Report;

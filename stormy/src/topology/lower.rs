@@ -14,10 +14,10 @@ use crate::checkpoint::seat::Seat;
 use crate::error::{Place, RunError};
 use crate::executor::supervisor::Crew;
 use crate::executor::task::Assignment;
-use crate::metrics::meters::Meters;
-use crate::metrics::snapshot::EdgeProbe;
 use crate::run::context::Context;
 use crate::run::control::Control;
+use crate::run::meters::Meters;
+use crate::run::meters::queues::EdgeProbe;
 use crate::run::settings::Settings;
 use crate::run::shared::{Roster, Run, TaskState};
 use crate::transport::inbox::LooseLane;
@@ -249,7 +249,7 @@ impl Plan<'_> {
                 .filter(|&(task, _)| is_here(link.from, task))
             {
                 let (edge, receivers, positions) = (link.connect)(sender, &contexts[link.to], spec);
-                lanes.push(positions);
+                lanes.push(positions.into_iter().map(|lane| lane as _).collect());
                 assignments[link.from][task].edges.push((link.stream, edge));
                 for (assignment, receiver) in assignments[link.to].iter_mut().zip(receivers) {
                     assignment.lanes.push(self.loose_lane(link, receiver));

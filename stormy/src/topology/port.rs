@@ -39,7 +39,7 @@ pub(crate) struct Link {
     pub is_free: bool,
     pub connect: Box<Connect>,
     #[cfg(feature = "remote")]
-    pub crossing: crate::remote::crossing::Recipe,
+    pub crossing: crate::transport::crossing::Recipe,
 }
 
 type Connect = dyn Fn(&Context, &[Context], LaneSpec) -> Connection;
@@ -250,7 +250,7 @@ impl<S: Schema, Select: Projection<S>, G: Grouping<Select::To>> Grouped<S, Selec
             is_free: G::IS_FREE,
             connect,
             #[cfg(feature = "remote")]
-            crossing: crate::remote::crossing::Recipe::of::<S, B::In, B::Routing>(),
+            crossing: crate::transport::crossing::Recipe::of::<S, B::In, B::Routing>(),
         });
     }
 }

@@ -35,6 +35,7 @@ impl<'run> Member<'run> {
         };
         member.duties.guards_state =
             !place.is_spout && (profile.has_tables || member.has_own_state());
+        member.duties.has_position = place.is_spout && member.role == Some(Role::State);
         Ok(member)
     }
 

@@ -4,6 +4,8 @@
 //! [`grouping::Grouping`], keeps the fields that the bolt reads, and writes them into the
 //! [`lane::Sender`] for that task. The task's [`inbox::Inbox`] reads its lanes in turn.
 
+#[cfg(feature = "remote")]
+pub(crate) mod crossing;
 pub(crate) mod edge;
 pub(crate) mod grouping;
 pub(crate) mod inbox;

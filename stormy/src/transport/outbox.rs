@@ -1,8 +1,8 @@
 //! One task's lanes to all the tasks of one bolt, and waiting for room in them.
 
 use super::lane::{Mark, Sender, Signal};
-use crate::metrics::meters::Occupation;
 use crate::run::context::Context;
+use crate::run::meters::Occupation;
 use crate::time::watermarks::Progress;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::field::Field;

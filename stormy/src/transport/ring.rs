@@ -10,6 +10,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use crate::memory::prefetch_to_write;
+use crate::run::meters::queues::{Level, Queue};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::{AtomicU64, Ordering};
 
@@ -30,15 +31,8 @@ pub(crate) struct Positions {
     depth: std::sync::atomic::AtomicU64,
 }
 
-pub(crate) struct Level {
-    pub pushed: u64,
-    pub queued: u64,
-    /// From 0 to 1.
-    pub fill: f64,
-}
-
-impl Positions {
-    pub fn level(&self) -> Level {
+impl Queue for Positions {
+    fn level(&self) -> Level {
         let pushed = self.pushed.load(Ordering::Acquire);
         let queued = pushed.saturating_sub(self.taken.load(Ordering::Acquire));
         let depth = self.depth.load(Ordering::Relaxed).max(queued).max(1);

@@ -59,7 +59,7 @@ impl Recorder {
 #[derive(Clone, PartialEq)]
 pub struct Histogram {
     counts: [u64; BUCKETS],
-    pub(super) seconds: f64,
+    pub(crate) seconds: f64,
 }
 
 impl Default for Histogram {
@@ -90,19 +90,19 @@ impl Histogram {
     }
 
     /// How many took at most `nanos`, which is a bucket's bound.
-    pub(super) fn count_within(&self, nanos: u64) -> u64 {
+    pub(crate) fn count_within(&self, nanos: u64) -> u64 {
         let buckets = BOUNDS.partition_point(|&bound| bound <= nanos);
         self.counts[..buckets].iter().sum()
     }
 
-    pub(super) fn plus(&self, other: &Self) -> Self {
+    pub(crate) fn plus(&self, other: &Self) -> Self {
         Self {
             counts: std::array::from_fn(|at| self.counts[at] + other.counts[at]),
             seconds: self.seconds + other.seconds,
         }
     }
 
-    pub(super) fn minus(&self, other: &Self) -> Self {
+    pub(crate) fn minus(&self, other: &Self) -> Self {
         Self {
             counts: std::array::from_fn(|at| self.counts[at].saturating_sub(other.counts[at])),
             seconds: self.seconds - other.seconds,

@@ -136,6 +136,7 @@ impl<'a> Metric<'a> {
 /// Whether a metric counts or measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Kind {
     /// See [`Counter`].
     Counter,

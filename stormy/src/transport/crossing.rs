@@ -4,13 +4,12 @@ use std::any::Any;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
+use serde::{Deserialize, Serialize};
 
-use super::frame::Amount;
-use crate::error::{Result, RunError};
+use crate::error::Result;
 use crate::run::metronome::Slice;
 use crate::run::shared::TaskState;
 use crate::time::watermarks::Progress;
-use crate::topology::lower::Plan;
 use crate::tracking::lineage::{Anchor, Lineage};
 use crate::transport::inbox::{Inbox, LooseLane, Reader, Reads};
 use crate::transport::lane::{LaneSpec, Mark, Sender, Signal, Tuples, lane};
@@ -22,11 +21,11 @@ use crate::tuple::wire::{Codecs, read_array};
 /// What an edge keeps of its types, in case it has to cross.
 #[derive(Clone, Copy)]
 pub(crate) struct Recipe {
-    register: [fn(&mut Codecs); 2],
+    pub register: [fn(&mut Codecs); 2],
     export: fn(&Codecs, LooseLane) -> Box<dyn Export>,
     import: fn(&Codecs, [&Arc<TaskState>; 2], LaneSpec) -> Imported,
     /// Gives the name of a type that cannot cross.
-    check: fn(&Codecs) -> Result<(), &'static str>,
+    pub check: fn(&Codecs) -> Result<(), &'static str>,
 }
 
 /// The end that tuples from elsewhere go into, and the `Receiver` for the task.
@@ -57,11 +56,11 @@ impl Recipe {
         }
     }
 
-    pub(super) fn export(self, codecs: &Codecs, lane: LooseLane) -> Box<dyn Export> {
+    pub(crate) fn export(self, codecs: &Codecs, lane: LooseLane) -> Box<dyn Export> {
         (self.export)(codecs, lane)
     }
 
-    pub(super) fn import(
+    pub(crate) fn import(
         self,
         codecs: &Codecs,
         tasks: [&Arc<TaskState>; 2],
@@ -71,21 +70,17 @@ impl Recipe {
     }
 }
 
-/// The codecs for all of a run's edges, since an engine may put any two tasks apart.
-pub(super) fn crossings(plan: &Plan<'_>) -> Result<Codecs, RunError> {
-    let mut codecs = Codecs::default();
-    for register in plan.links.iter().flat_map(|link| link.crossing.register) {
-        register(&mut codecs);
+/// A quantity of tuples, for the credit of a lane.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Amount {
+    pub tuples: u64,
+    pub bytes: u64,
+}
+
+impl std::ops::AddAssign for Amount {
+    fn add_assign(&mut self, more: Self) {
+        (self.tuples, self.bytes) = (self.tuples + more.tuples, self.bytes + more.bytes);
     }
-    for link in &plan.links {
-        (link.crossing.check)(&codecs).map_err(|name| {
-            let from = plan.members[link.from].place.component;
-            plan.members[link.to].refuse(format!(
-                "it reads a field of type `{name}` from `{from}`, which cannot cross to another process; use `str` for text, or derive `Serialize` and `Deserialize` and name the type in a schema"
-            ))
-        })?;
-    }
-    Ok(codecs)
 }
 
 struct Format<F: Field> {
@@ -103,14 +98,14 @@ impl<F: Field> Format<F> {
 }
 
 /// Tuples with one origin, as they cross.
-pub(super) struct Packed {
+pub(crate) struct Packed {
     pub origin: Option<Arc<Lineage>>,
     pub count: u32,
     pub bytes: Vec<u8>,
 }
 
 /// Reads a lane in place of a task that is elsewhere.
-pub(super) trait Export: Send {
+pub(crate) trait Export: Send {
     fn has_input(&mut self) -> bool;
 
     /// Takes about as much as is `allowed`, and gives that and then the signals that follow it.
@@ -204,7 +199,7 @@ impl<F: Field> Export for Exporter<F> {
 }
 
 /// Tuples from elsewhere that have yet to go into their lane.
-pub(super) struct Unpacking {
+pub(crate) struct Unpacking {
     pub anchor: Anchor,
     /// How many messages they may descend from.
     pub messages: u32,
@@ -213,7 +208,7 @@ pub(super) struct Unpacking {
 }
 
 /// Writes a lane in place of a task that is elsewhere. Each call says whether there was room for all of it.
-pub(super) trait Import: Send {
+pub(crate) trait Import: Send {
     fn push(&mut self, tuples: &mut Unpacking) -> Result<bool>;
     fn signal(&mut self, signal: Signal) -> bool;
 }

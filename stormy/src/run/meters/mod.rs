@@ -1,10 +1,15 @@
 //! How a task accounts for its time. Only its own thread writes here, and never per tuple.
 
+pub(crate) mod custom;
+pub(crate) mod histogram;
+pub(crate) mod incidents;
+pub(crate) mod queues;
+
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::histogram::Recorder;
-use super::incidents::Incidents;
+use self::histogram::Recorder;
+use self::incidents::Incidents;
 
 const NEVER: u64 = u64::MAX;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::checkpoint::Store;
+use super::store::Store;
 use crate::error::Result;
 use crate::run::control::Control;
 
