@@ -51,6 +51,8 @@ pub struct Invocation {
     pub variables: Vec<(OsString, OsString)>,
     /// The file of settings.
     pub config: Option<PathBuf>,
+    /// Whether a flag, a variable or that file sets `ui`.
+    pub wants_dashboard: bool,
 }
 
 impl Invocation {

@@ -30,41 +30,57 @@ mod runner;
 mod settings;
 mod sources;
 
+use std::cell::Cell;
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::rc::Rc;
 
 pub use clap;
 use clap::{Args, FromArgMatches, Subcommand};
 use tracing_subscriber::prelude::*;
 
-pub use self::extension::{Action, Extension, Invocation};
 use self::extension::{Builtin, Unextended};
-pub use self::runner::Runner;
 use self::settings::Settings;
+// For stormy-cluster alone, like `main_with`.
+#[doc(hidden)]
+pub use self::{
+    extension::{Action, Extension, Invocation},
+    runner::Runner,
+};
 use crate::error::{Result, WithSources};
 use crate::{Report, Topology, status_line};
 
 /// Parses the command line, and calls `program` with its own flags, which are `()` if it has none.
 ///
 /// The result is 0 if the run finished or drained, 1 if `program` returned an error, and 2 if a setting
-/// was refused. Where a flag of the program's has the name of one of stormy's, the program's wins.
+/// was refused. It is 128 plus the signal if one left input that no later run will go on with. Where a
+/// flag of the program's has the name of one of stormy's, the program's wins.
 pub fn main<Flags: Args, T>(program: impl FnOnce(Command, Flags) -> Result<T>) -> ExitCode {
     main_with::<Unextended, _, _>(program)
 }
 
 /// Like [`main`], with further subcommands.
+#[doc(hidden)]
 pub fn main_with<E: Extension, Flags: Args, T>(
     program: impl FnOnce(Command, Flags) -> Result<T>,
 ) -> ExitCode {
-    let outcome = parse::<E, Flags>().and_then(|(command, flags)| match command.action {
-        Action::Done => Ok(()),
-        _ => program(command, flags).map(drop),
+    let outcome = parse::<E, Flags>().and_then(|(command, flags)| {
+        if matches!(command.action, Action::Done) {
+            return Ok(());
+        }
+        let interruption = Rc::clone(&command.interruption);
+        program(command, flags)?;
+        interruption.take().map_or(Ok(()), |it| Err(it.into()))
     });
     match outcome {
         Err(error) if !error.is::<NotRun>() => {
             _ = writeln!(io::stderr(), "error: {}", WithSources(&*error));
-            ExitCode::from(if error.is::<Refused>() { 2 } else { 1 })
+            ExitCode::from(match error.downcast_ref() {
+                Some(Interrupted { signal }) => 128 + signal,
+                None if error.is::<Refused>() => 2,
+                None => 1,
+            })
         }
         _ => ExitCode::SUCCESS,
     }
@@ -74,6 +90,8 @@ pub fn main_with<E: Extension, Flags: Args, T>(
 pub struct Command {
     settings: Settings,
     action: Action,
+    /// Kept until the program has done with its results, such as they are.
+    interruption: Rc<Cell<Option<Interrupted>>>,
 }
 
 impl Command {
@@ -90,7 +108,7 @@ impl Command {
     pub fn run(self, topology: Topology<'_, '_>) -> Result<Report> {
         let topology = self.settings.apply(topology).map_err(Refused)?;
         match self.action {
-            Action::Run(run) => run(topology, Runner::new(&self.settings)),
+            Action::Run(run) => run(topology, Runner::new(&self.settings, self.interruption)),
             Action::Inspect(inspect) => inspect(topology).and(Err(NotRun.into())),
             Action::Done => Err(NotRun.into()),
         }
@@ -113,6 +131,7 @@ fn parse<E: Extension, Flags: Args>() -> Result<(Command, Flags)> {
     let invocation = Invocation {
         variables,
         config: settings.config.clone(),
+        wants_dashboard: settings.ui.is_some(),
     };
     let action = match matches.subcommand_name() {
         None => Action::run(|topology, runner| runner.run(topology)),
@@ -123,7 +142,12 @@ fn parse<E: Extension, Flags: Args>() -> Result<(Command, Flags)> {
             .map_err(refuse)?
             .action(invocation)?,
     };
-    Ok((Command { settings, action }, flags))
+    let command = Command {
+        settings,
+        action,
+        interruption: Rc::default(),
+    };
+    Ok((command, flags))
 }
 
 fn log_to_stderr(settings: &Settings) {
@@ -149,6 +173,23 @@ impl fmt::Display for Refused {
 }
 
 impl std::error::Error for Refused {}
+
+/// A signal stopped the run part of the way through an input that the next run would read afresh.
+#[derive(Clone, Copy, Debug)]
+struct Interrupted {
+    signal: u8,
+}
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            "interrupted before the end of the input, so the results cover only part of it; \
+             with `--state-dir`, the next run would go on from there",
+        )
+    }
+}
+
+impl std::error::Error for Interrupted {}
 
 #[derive(Debug)]
 struct NotRun;

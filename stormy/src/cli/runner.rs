@@ -1,18 +1,21 @@
 //! Runs a topology in this process, and stops it on a signal or after its duration.
 
+use std::cell::Cell;
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 use std::{io, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::Interrupted;
 use super::progress::Progress;
 use super::settings::Settings;
 use crate::error::Result;
-use crate::{Control, Report, Topology};
+use crate::{Control, Ending, Report, Topology};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -21,13 +24,15 @@ const POLL: Duration = Duration::from_millis(100);
 pub struct Runner {
     duration: Option<Duration>,
     ui: Option<SocketAddr>,
+    interruption: Rc<Cell<Option<Interrupted>>>,
 }
 
 impl Runner {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub(super) fn new(settings: &Settings, interruption: Rc<Cell<Option<Interrupted>>>) -> Self {
         Self {
             duration: settings.duration,
             ui: settings.ui,
+            interruption,
         }
     }
 
@@ -47,34 +52,55 @@ impl Runner {
         let mut progress = Progress::default();
         let outcome = thread::scope(|scope| -> Result<_> {
             let (_running, ended) = mpsc::channel();
-            let watch = || self.watch(control, &signals, &mut progress, ended);
+            let watch = || watch(control, self.duration, &signals, &mut progress, ended);
             (thread::Builder::new().name("stormy-command".into())).spawn_scoped(scope, watch)?;
             run()
         });
         signals.quit_on_next();
         progress.close(control, outcome.as_ref().ok());
+        if let Some(signal) = signals.received()
+            && outcome
+                .as_ref()
+                .is_ok_and(|report| has_lost_its_place(control, report))
+        {
+            self.interruption.set(Some(Interrupted { signal }));
+        }
         outcome
     }
+}
 
-    fn watch(&self, control: &Control, signals: &Signals, bar: &mut Progress, ended: Receiver<()>) {
-        let mut was_asked = false;
-        while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-            // A poll later, since `timeout` and others send one signal both to a process and its group.
-            if was_asked && !signals.quit_on_next() {
-                tracing::info!(target: "stormy", "draining; a second signal quits at once");
-            }
-            was_asked = signals.asked.load(SeqCst);
-            let uptime = control
-                .0
-                .roster
-                .get()
-                .map_or(Duration::ZERO, |it| control.0.clock.now() - it.began);
-            let is_time = self.duration.is_some_and(|duration| uptime >= duration);
-            if (was_asked || is_time) && !control.is_stopping() {
-                control.stop();
-            }
-            bar.update(control, uptime);
+/// A source that keeps its own position, or has none, loses nothing by a stop.
+fn has_lost_its_place(control: &Control, report: &Report) -> bool {
+    let mut tasks = control.0.roster().tasks.iter();
+    report.ending == Ending::Stopped
+        && report.checkpoint.is_none()
+        && tasks.any(|task| task.duties.has_position)
+}
+
+fn watch(
+    control: &Control,
+    duration: Option<Duration>,
+    signals: &Signals,
+    bar: &mut Progress,
+    ended: Receiver<()>,
+) {
+    let mut was_asked = false;
+    while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+        // A poll later, since `timeout` and others send one signal both to a process and its group.
+        if was_asked && !signals.quit_on_next() {
+            tracing::info!(target: "stormy", "draining; a second signal quits at once");
         }
+        was_asked = signals.received().is_some();
+        let uptime = control
+            .0
+            .roster
+            .get()
+            .map_or(Duration::ZERO, |it| control.0.clock.now() - it.began);
+        let is_time = duration.is_some_and(|duration| uptime >= duration);
+        if (was_asked || is_time) && !control.is_stopping() {
+            control.stop();
+        }
+        bar.update(control, uptime);
     }
 }
 
@@ -92,7 +118,8 @@ fn serve(_: &Topology<'_, '_>, _: SocketAddr) -> Result<()> {
 
 #[derive(Default)]
 struct Signals {
-    asked: Arc<AtomicBool>,
+    /// The number of the last one, or zero.
+    last: Arc<AtomicUsize>,
     quits: Arc<AtomicBool>,
 }
 
@@ -101,9 +128,13 @@ impl Signals {
         let signals = Self::default();
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register_conditional_default(signal, Arc::clone(&signals.quits))?;
-            signal_hook::flag::register(signal, Arc::clone(&signals.asked))?;
+            signal_hook::flag::register_usize(signal, Arc::clone(&signals.last), signal as usize)?;
         }
         Ok(signals)
+    }
+
+    fn received(&self) -> Option<u8> {
+        Some(self.last.load(SeqCst) as u8).filter(|&signal| signal != 0)
     }
 
     /// Says whether that was so already.

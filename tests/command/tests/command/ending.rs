@@ -11,12 +11,24 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use crate::support::*;
 
 #[test]
-fn a_signal_drains() {
-    for signal in [Signal::TERM, Signal::INT] {
-        let running = Running::start(&mut shop(""));
+fn a_signal_drains_and_is_a_success_only_if_the_next_run_can_go_on() {
+    let state = tempfile::tempdir().unwrap();
+    for (signal, keeps_state, code) in [
+        (Signal::TERM, false, 143),
+        (Signal::INT, false, 130),
+        (Signal::TERM, true, 0),
+    ] {
+        let mut command = shop("");
+        if keeps_state {
+            command.arg("--state-dir").arg(state.path());
+        }
+        let mut running = Running::start(&mut command);
         running.signal(signal);
+        if !keeps_state {
+            running.logged("the results cover only part");
+        }
         let (status, stdout) = running.wait();
-        assert!(status.success(), "{status}");
+        assert_eq!(status.code(), Some(code));
         let acked = Vec::from_iter(stdout.lines().map(|line| line.split(' ').next_back()));
         assert_eq!(acked[0], acked[1], "{stdout}");
     }
