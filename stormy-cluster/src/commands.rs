@@ -10,10 +10,8 @@ use stormy::{Result, Topology};
 use crate::nimbus::Nimbus;
 use crate::{jar, storm_topology, worker};
 
-/// The subcommands that work with a Storm cluster, for `stormy::cli::main_with`.
+/// The subcommands that work with a Storm cluster.
 #[derive(Subcommand)]
-#[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Cluster {
     /// Run this program, with these flags, on a Storm cluster
     Submit {
@@ -94,6 +92,9 @@ impl Extension for Cluster {
                 as_worker: Some(resources),
                 ..
             } => return worker::action(&resources),
+            Self::Submit { .. } if invocation.wants_dashboard => {
+                return Err("`ui` cannot be set for a cluster, since no worker has the figures of the others; Storm UI shows the topology and its errors".into());
+            }
             Self::Submit {
                 topology: named,
                 workers,

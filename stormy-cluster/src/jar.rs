@@ -62,7 +62,13 @@ fn script(program: &str, invocation: &Invocation) -> Result<Vec<u8>> {
         [br#"program="$here"/bin/"#, &quoted(program)[..]].concat(),
         // Storm unpacks files without their modes.
         br#"chmod +x "$program""#.to_vec(),
-        [b"cd ", &quoted(env::current_dir()?)[..], b" 2>/dev/null"].concat(),
+        // Storm deletes the worker's own directory, so no relative path may lead there.
+        [
+            b"cd ",
+            &quoted(env::current_dir()?)[..],
+            b" 2>/dev/null || cd /",
+        ]
+        .concat(),
     ];
     if invocation.config.is_some() {
         lines.push(

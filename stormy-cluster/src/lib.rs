@@ -31,9 +31,9 @@ use std::process::ExitCode;
 
 use stormy::cli::Command;
 
-pub use self::commands::Cluster;
+use self::commands::Cluster;
 
-/// Like `stormy::cli::main`, with the subcommands of [`Cluster`].
+/// Like `stormy::cli::main`, with the subcommands that work with a Storm cluster.
 pub fn main<Flags: clap::Args, T>(
     program: impl FnOnce(Command, Flags) -> stormy::Result<T>,
 ) -> ExitCode {

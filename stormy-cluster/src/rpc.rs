@@ -184,18 +184,15 @@ impl Client {
                 thrift::Error::read_application_error_from_in_protocol(&mut self.input)?.into(),
             );
         }
-        let mut reply = Value::read(&mut self.input, TType::Struct, 0)?;
+        let reply = Value::read(&mut self.input, TType::Struct, 0)?;
         self.input.read_message_end()?;
-        Ok(
-            match if let Value::Struct(fields) = &mut reply {
-                fields.pop()
-            } else {
-                None
-            } {
-                None => Ok(Value::Skipped),
-                Some((0, result)) => Ok(result),
-                Some((_, exception)) => Err(exception),
-            },
-        )
+        let Value::Struct(mut fields) = reply else {
+            unreachable!("a struct was read");
+        };
+        Ok(match fields.pop() {
+            None => Ok(Value::Skipped),
+            Some((0, result)) => Ok(result),
+            Some((_, exception)) => Err(exception),
+        })
     }
 }

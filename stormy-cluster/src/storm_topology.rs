@@ -26,6 +26,9 @@ pub fn settings(workers: u16) -> String {
         "topology.eventlogger.executors": 0,
         "topology.disable.loadaware.messaging": true,
         "topology.max.task.parallelism": null,
+        // Storm batches for each thread, and flushes only its own, which the bridge's is not.
+        "topology.producer.batch.size": 1,
+        "topology.transfer.batch.size": 1,
         "topology.stats.sample.rate": 1.0,
         // Frames are large and few, so an idle task need not spin for the next.
         "topology.bolt.wait.progressive.level2.count": 0,

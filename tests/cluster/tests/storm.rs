@@ -113,7 +113,7 @@ fn the_behaviours_hold_on_storm_and_the_subcommands_steer_it() {
 }
 
 #[test]
-fn a_nimbus_out_of_reach_or_a_name_that_storm_would_not_take_is_refused() {
+fn a_submission_that_cannot_work_is_refused() {
     let submit = |name, address: &str| {
         behaviours(&["--notes", "unused", "submit", name, "--nimbus", address])
             .output()
@@ -122,6 +122,13 @@ fn a_nimbus_out_of_reach_or_a_name_that_storm_would_not_take_is_refused() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     assert_refused(submit("a.b", &address), "Storm takes no name");
+    let with_dashboard = [
+        "--notes", "unused", "--ui", "0", "submit", "all", "--nimbus", &address,
+    ];
+    assert_refused(
+        behaviours(&with_dashboard).output().unwrap(),
+        "`ui` cannot be set for a cluster",
+    );
     let hanging_up = std::thread::spawn(move || drop(listener.accept()));
     assert_refused(
         submit("all", &address),

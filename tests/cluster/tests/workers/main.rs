@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
+use stormy::checkpoint::{CheckpointId, Checkpointed, Restored};
 use stormy::prelude::*;
 use stormy::testing::MemoryStore;
 use stormy::{Ending, FailureKind, Topology};
@@ -157,6 +158,76 @@ fn counts_are_exact_through_failures_and_stops_as_the_run_moves_between_clusters
     let mut counts = counts.take();
     counts.sort_unstable();
     assert!(counts.into_iter().eq((0..KEYS).map(|key| (key, EACH))));
+}
+
+/// Asks for a checkpoint after each hundred tuples, and stops the run once five are stored.
+#[bolt(input(item: u64), checkpoint)]
+#[derive(Default)]
+struct Impatient {
+    context: Option<Context>,
+    tuples: u64,
+    commits: u64,
+}
+
+impl Bolt for Impatient {
+    fn prepare(&mut self, context: &Context) -> Result<()> {
+        self.context = Some(context.clone());
+        Ok(())
+    }
+
+    fn execute(&mut self, _: Input<Self>, _: &mut Output<Self>) -> Result<()> {
+        self.tuples += 1;
+        if self.tuples.is_multiple_of(100) {
+            self.context.as_ref().unwrap().request_checkpoint();
+        }
+        Ok(())
+    }
+}
+
+impl Checkpointed for Impatient {
+    type Snapshot = u64;
+
+    fn restore(&mut self, _: Restored<'_, u64>) -> Result<()> {
+        Ok(())
+    }
+
+    fn snapshot(&mut self) -> Result<u64> {
+        Ok(self.tuples)
+    }
+
+    fn commit(&mut self, _: CheckpointId) -> Result<()> {
+        self.commits += 1;
+        if self.commits == 5 {
+            self.context.as_ref().unwrap().control().stop();
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn a_bolt_gets_the_checkpoints_that_it_asks_of_another_worker() {
+    for loss in [0.0, 0.02] {
+        let store = MemoryStore::new();
+        // The bolt is dealt to the first worker, and the spouts to the leader and to it.
+        let reports = Cluster {
+            seed: 6,
+            workers: 2,
+            loss,
+        }
+        .run(|| {
+            let topology = topology! {
+                spout items[2] = Iter::new(0..50_000_000_u64);
+                bolt impatient = Impatient::default();
+                items -> shuffle -> impatient;
+            };
+            topology
+                .state_store(store.clone())
+                .checkpoint_interval(Duration::from_hours(1))
+        });
+        for report in reports {
+            assert_eq!(report.unwrap().ending, Ending::Stopped);
+        }
+    }
 }
 
 /// Emits one tracked tuple, and keeps its failure.
