@@ -31,7 +31,7 @@ pub use crate::checkpoints::HdfsStore;
 pub use crate::directory::Directory;
 pub use crate::format::{Delimited, Format, JsonLines};
 pub use crate::sink::{HdfsSink, Partition, Published};
-pub use crate::spout::{HdfsSpout, HdfsSpoutOutput, HdfsSpoutRejected, LineId};
+pub use crate::spout::{HdfsSpout, HdfsSpoutOutput, HdfsSpoutRejected};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/hdfs.md")]

@@ -1,7 +1,8 @@
 //! A task's identity, as it appears in the names of its files.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::Hasher;
 
+use fnv::FnvHasher;
 use stormy::Context;
 
 #[derive(Clone)]
@@ -29,14 +30,14 @@ impl Task {
 
 /// The same in every run of one component that descends from one fresh start, and in no other.
 pub(crate) fn mark_of(series: u64, component: &str) -> String {
-    const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
-    const FNV_PRIME: u64 = 0x0100_0000_01b3;
-    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
-    let bytes = series.to_le_bytes().into_iter().chain(component.bytes());
-    format!("{:016x}", bytes.fold(FNV_BASIS, mix))
+    let mut hasher = FnvHasher::default();
+    hasher.write(&series.to_le_bytes());
+    hasher.write(component.as_bytes());
+    format!("{:016x}", hasher.finish())
 }
 
-/// Twelve random hex digits, seeded by the operating system.
+/// Twelve random hex digits.
 pub(crate) fn nonce() -> String {
-    format!("{:012x}", RandomState::new().hash_one(()) >> 16)
+    let random = getrandom::u64().expect("the operating system gives random numbers");
+    format!("{:012x}", random >> 16)
 }

@@ -18,7 +18,8 @@ const CHUNK: usize = 4 << 20;
 /// Keeps a topology's checkpoints in a directory on HDFS, which is created if need be.
 ///
 /// One run has the directory at a time. A second is refused while the first shows signs of life,
-/// and otherwise takes over within three seconds, after which the first can store nothing.
+/// and otherwise takes over within three seconds, after which the first can store nothing, and
+/// ends with an error.
 ///
 /// ```no_run
 /// # use stormy::prelude::*;
@@ -59,7 +60,9 @@ impl checkpoint::Store for HdfsStore {
     fn open(&mut self, control: &Control) -> Result<()> {
         let mut outage = Outage::under(&self.directory, control.clone());
         let root = &self.directory.location()?.path;
-        let tenancy = Tenancy::take(self.directory.connect()?, root, &mut outage)?;
+        let (control, place) = (control.clone(), self.to_string());
+        let on_loss = move |why: &str| control.fail(format!("{place}: {why}"));
+        let tenancy = Tenancy::take(self.directory.connect()?, root, &mut outage, on_loss)?;
         self.open = Some((tenancy, outage));
         Ok(())
     }

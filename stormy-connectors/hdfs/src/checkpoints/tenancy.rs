@@ -23,6 +23,9 @@ const DRAFT: &str = ".draft-";
 /// An empty folder, renamed back and forth.
 const PULSE: [&str; 2] = ["tick", "tock"];
 
+const LOST: &str =
+    "another copy of this topology took it over while this one was stalled, or it was deleted";
+
 const BEAT: Duration = Duration::from_millis(250);
 /// How many beats a holder must miss to be presumed dead.
 const SILENCE: u32 = 9;
@@ -36,7 +39,13 @@ pub(super) struct Tenancy {
 }
 
 impl Tenancy {
-    pub fn take(store: Arc<dyn Store>, root: &Path, outage: &mut Outage) -> Result<Self> {
+    /// `on_loss` is told why, as soon as the directory is found to have been taken away.
+    pub fn take(
+        store: Arc<dyn Store>,
+        root: &Path,
+        outage: &mut Outage,
+        on_loss: impl FnOnce(&str) + Send + 'static,
+    ) -> Result<Self> {
         let mut tenancy = Self {
             store,
             folder: root.join(SHELF).join(format!("run-{}", nonce())),
@@ -46,7 +55,7 @@ impl Tenancy {
         if !outage.ride_out(|| tenancy.try_take())? {
             return Err("another copy of this topology is using it; stop that copy first, since two would each have part of the state".into());
         }
-        tenancy.start_beating()?;
+        tenancy.start_beating(on_loss)?;
         outage.ride_out(|| tenancy.remove_drafts())?;
         Ok(tenancy)
     }
@@ -105,14 +114,17 @@ impl Tenancy {
         }
     }
 
-    fn start_beating(&mut self) -> io::Result<()> {
+    fn start_beating(&mut self, on_loss: impl FnOnce(&str) + Send + 'static) -> io::Result<()> {
         let ((stop, stopping), (done, ended)) = (mpsc::channel(), mpsc::channel());
         let (store, folder) = (self.store.clone(), self.folder.clone());
         let beat = move || {
             let [tick, tock] = PULSE.map(|name| folder.join(name));
-            // The store's own calls report what is wrong.
             while stopping.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
-                let _ = (store.rename(&tick, &tock)).or_else(|_| store.rename(&tock, &tick));
+                let beat = (store.rename(&tick, &tock)).or_else(|_| store.rename(&tock, &tick));
+                // An outage is left for the store's own calls to report.
+                if beat.is_err() && matches!(store.stat(&folder), Ok(None)) {
+                    return on_loss(LOST);
+                }
             }
             let _ = store.rename(&folder, &folder.with_file_name(FREE));
             let _ = done.send(());
@@ -126,10 +138,8 @@ impl Tenancy {
 
     /// Fails for good if another run has taken over.
     pub fn check(&self) -> io::Result<()> {
-        self.store.stat(&self.folder)?.map(drop).ok_or_else(|| {
-            let message = "another copy of this topology took it over while this one was stalled, or it was deleted";
-            io::Error::new(ErrorKind::PermissionDenied, message)
-        })
+        let folder = self.store.stat(&self.folder)?;
+        (folder.map(drop)).ok_or_else(|| io::Error::new(ErrorKind::PermissionDenied, LOST))
     }
 
     /// A new path to write to. It is outside the folder, which creating a file would bring back.

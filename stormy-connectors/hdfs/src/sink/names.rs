@@ -51,6 +51,11 @@ impl FileName {
         &self.path
     }
 
+    /// Whether a run with checkpoints wrote it.
+    pub fn is_marked(&self) -> bool {
+        !self.owner.is_empty()
+    }
+
     pub fn published(&self, destination: &Path) -> PathBuf {
         destination.join(&self.path)
     }
@@ -141,6 +146,19 @@ impl Names {
 
     /// Recognises a hidden file that it falls to this task to recover.
     pub fn leftover(&self, hidden: &str) -> Option<(FileName, Hidden)> {
+        let (name, purpose, task) = self.parse(hidden)?;
+        self.task.inherits_from(task).then_some((name, purpose))
+    }
+
+    /// Whether it has records from a sink of this name that none of this one's tasks would recover.
+    pub fn is_strangers(&self, hidden: &str) -> bool {
+        hidden.ends_with(Hidden::InProgress.suffix())
+            && hidden.contains(&format!("{}-", self.task.component))
+            && self.parse(hidden).is_none()
+    }
+
+    /// Recognises a hidden file of this series, or of a run without checkpoints, and gives its task.
+    fn parse(&self, hidden: &str) -> Option<(FileName, Hidden, usize)> {
         let (path, purpose) = Hidden::ALL
             .into_iter()
             .find_map(|it| Some((hidden.strip_prefix('.')?.strip_suffix(it.suffix())?, it)))?;
@@ -150,11 +168,13 @@ impl Names {
         {
             return None;
         }
-        let (path, owner, task) = match &self.mark {
-            None => (path, "", self.task_in(path)?),
-            Some(mark) => {
+        let (path, owner, task) = match self.task_in(path) {
+            Some(task) => (path, "", task),
+            None => {
                 let (path, owner) = path.split_at(path.rfind('.')?);
-                let task = owner[1..].strip_prefix(mark)?.strip_prefix('-')?;
+                let task = owner[1..]
+                    .strip_prefix(self.mark.as_ref()?)?
+                    .strip_prefix('-')?;
                 (path, owner, task.parse().ok()?)
             }
         };
@@ -162,7 +182,7 @@ impl Names {
             path: path.replace('#', "/"),
             owner: owner.into(),
         };
-        self.task.inherits_from(task).then_some((name, purpose))
+        Some((name, purpose, task))
     }
 
     /// Which task wrote a file, if it has this sink's kind of name.
@@ -220,16 +240,21 @@ mod tests {
     }
 
     #[test]
-    fn a_series_knows_its_own_files_and_no_others() {
-        let sinks = [(None, "a"), (Some(1), "a"), (Some(2), "a"), (Some(1), "b")];
+    fn a_series_knows_its_own_files_and_those_from_before_checkpoints() {
+        let sinks = [(None, "x"), (Some(1), "x"), (Some(2), "x"), (Some(1), "z")];
         for writer in sinks {
             let name = names_in(writer.0, writer.1, 3, 4).next("day=1/");
             let hidden = name.hidden(Path::new(""), Hidden::InProgress);
             for (reader, task) in sinks.into_iter().flat_map(|it| [(it, 0), (it, 1)]) {
-                let found =
-                    names_in(reader.0, reader.1, task, 2).leftover(hidden.to_str().unwrap());
-                let is_heir = reader == writer && task == 1;
-                assert_eq!(found, is_heir.then(|| (name.clone(), Hidden::InProgress)));
+                let (names, hidden) = (
+                    names_in(reader.0, reader.1, task, 2),
+                    hidden.to_str().unwrap(),
+                );
+                let is_namesake = reader.1 == writer.1;
+                let is_own = is_namesake && (reader.0 == writer.0 || writer.0.is_none());
+                let expected = (is_own && task == 1).then(|| (name.clone(), Hidden::InProgress));
+                assert_eq!(names.leftover(hidden), expected);
+                assert_eq!(names.is_strangers(hidden), is_namesake && !is_own);
             }
         }
     }

@@ -122,14 +122,22 @@ impl Publisher {
         self.store.make_folders(&self.location.path)?;
         self.store.make_folders(&self.destination)?;
         let mut leftovers = BTreeMap::new();
-        for entry in self.store.list(&self.location.path)? {
+        let entries = self.store.list(&self.location.path)?;
+        let mut names = entries.iter().filter_map(|entry| entry.name.to_str());
+        if let Some(name) = names.find(|name| self.names.is_strangers(name)) {
+            tracing::warn!(
+                "{} has unpublished files, such as {name}, from a sink with another prefix, extension or checkpoints; unless that is running, run it once more to publish them",
+                self.location
+            );
+        }
+        for entry in entries {
             match entry
                 .name
                 .to_str()
                 .and_then(|name| self.names.leftover(name))
             {
                 Some((name, Hidden::InProgress)) => {
-                    let (known, wait) = match inheritance {
+                    let (known, wait) = match inheritance.filter(|_| name.is_marked()) {
                         Some(it) => (Known::Synced(it.len_of(&name)), Duration::ZERO),
                         None => (Known::Listed(entry.len), self.store.presume_dead_after()),
                     };

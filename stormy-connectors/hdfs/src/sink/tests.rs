@@ -204,6 +204,19 @@ fn wherever_a_run_dies_the_next_publishes_all_that_was_acked() {
 }
 
 #[test]
+fn what_a_crash_left_is_published_though_the_next_run_takes_checkpoints() {
+    let rig = Rig::new();
+    let dies_on_publishing = Faulty::with(|call| (call == "rename").then_some(Fault::Dead));
+    rig.run(dies_on_publishing, 2).unwrap_err();
+    rig.run_from(&mut Default::default(), Arc::new(Local), 0)
+        .unwrap();
+    assert_eq!(
+        (rig.acked(), sorted(rig.published())),
+        (vec![0, 1], vec![0, 1])
+    );
+}
+
+#[test]
 fn with_checkpoints_each_record_is_published_once_wherever_a_run_dies() {
     for calls in 0.. {
         let (rig, stored) = (Rig::new(), &mut Default::default());

@@ -122,7 +122,12 @@ impl Inbox {
         }
         let order = |entry: &Entry| (!entry.is_folder, entry.modified, entry.name.clone());
         self.ready.make_contiguous().sort_by_cached_key(order);
-        (self.listed, self.postponed) = (Some(now), false);
+        let ready = self.ready.len();
+        if ready > 0 {
+            let unfinished = store.being_written(&self.directory);
+            self.ready.retain(|entry| !unfinished.contains(&entry.name));
+        }
+        (self.listed, self.postponed) = (Some(now), self.ready.len() < ready);
         Ok(())
     }
 

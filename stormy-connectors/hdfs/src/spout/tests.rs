@@ -213,7 +213,8 @@ fn with_checkpoints_each_line_counts_once_wherever_a_run_dies() {
 #[test]
 fn a_file_is_claimed_only_once_it_has_stood_still() {
     let (directory, hour) = (TempDir::new().unwrap(), Duration::from_secs(3600));
-    let mut file = File::create(directory.path().join("growing")).unwrap();
+    let path = directory.path().join("growing");
+    fs::write(&path, "").unwrap();
     let (mut inbox, start) = (
         Inbox::new(directory.path().into(), only_task(), hour),
         Instant::now(),
@@ -226,10 +227,25 @@ fn a_file_is_claimed_only_once_it_has_stood_still() {
     };
 
     assert!(!claims_at(Duration::ZERO));
-    file.write_all(b"more").unwrap();
+    fs::write(&path, "more").unwrap();
     assert!(!claims_at(hour));
     assert!(!claims_at(hour + hour / 2));
     assert!(claims_at(2 * hour));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_is_left_until_its_writer_closes_it_however_long_that_pauses() {
+    let directory = TempDir::new().unwrap();
+    let path = directory.path().join("paused");
+    let (writer, _reader) = (File::create(&path).unwrap(), File::open(&path).unwrap());
+    let mut inbox = Inbox::new(directory.path().into(), only_task(), Duration::ZERO);
+    let claim = inbox.claim(&Local, Instant::now(), |_| false).unwrap();
+    assert!(claim.is_none() && !inbox.is_empty());
+
+    drop(writer);
+    let later = Instant::now() + Duration::from_secs(1);
+    assert!(inbox.claim(&Local, later, |_| false).unwrap().is_some());
 }
 
 #[test]
@@ -237,7 +253,8 @@ fn a_file_that_grows_after_all_is_read_to_its_new_end() {
     let directory = TempDir::new().unwrap();
     let mut file = File::create(directory.path().join("paused")).unwrap();
     file.write_all(b"one\ntw").unwrap();
-    let mut reader = reader(directory.path(), Arc::new(Local), Duration::ZERO);
+    // This disk does not show the writer, as if it were on another machine.
+    let mut reader = reader(directory.path(), Faulty::with(|_| None), Duration::ZERO);
     let mut ids = Vec::new();
     loop {
         match reader.step().unwrap() {

@@ -1,6 +1,7 @@
 //! HDFS through hdfs-native, with a deadline on every call.
 
 use std::io::{self, ErrorKind, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -91,7 +92,7 @@ impl Store for Hdfs {
             Ok((file, self.client.get_file_info(&name).await?))
         })?;
         Ok(Box::new(HdfsWriter {
-            file,
+            file: Some(file),
             path: path.to_owned(),
             block_size: status
                 .blocksize
@@ -137,15 +138,13 @@ impl Store for Hdfs {
     /// The client has no truncate, so this copies the part to keep.
     fn truncate(&self, path: &Path, len: u64, scratch: &Path) -> io::Result<()> {
         let (name, scratch_name) = (text(path), text(scratch));
-        let source = self.calls.run("open", path, self.client.read(&name))?;
-        if (source.file_length() as u64) < len {
-            return named("truncate", path, || Err(ErrorKind::UnexpectedEof.into()));
-        }
+        let mut source = self.open(path)?;
         self.remove(scratch)?;
         let mut copy = self.create(scratch)?;
         for start in (0..len).step_by(COPY_CHUNK as usize) {
-            let chunk = source.read_range(start as usize, COPY_CHUNK.min(len - start) as usize);
-            copy.write(self.calls.run("read", path, chunk)?)?;
+            let mut chunk = vec![0; COPY_CHUNK.min(len - start) as usize];
+            named("copy", path, || source.read_exact(&mut chunk))?;
+            copy.write(chunk.into())?;
         }
         copy.sync()?;
         copy.close()?;
@@ -203,11 +202,23 @@ impl Store for Hdfs {
 }
 
 struct HdfsWriter {
-    file: FileWriter,
+    /// Until this is dropped.
+    file: Option<FileWriter>,
     path: PathBuf,
     block_size: u64,
     len: u64,
     calls: Arc<Calls>,
+}
+
+impl HdfsWriter {
+    fn run<T>(
+        &mut self,
+        verb: &str,
+        call: impl AsyncFnOnce(&mut FileWriter) -> Result<T, HdfsError>,
+    ) -> io::Result<()> {
+        let file = self.file.as_mut().expect("only drop takes the file");
+        self.calls.run(verb, &self.path, call(file)).map(drop)
+    }
 }
 
 impl Writer for HdfsWriter {
@@ -216,8 +227,7 @@ impl Writer for HdfsWriter {
             let room = self.block_size - self.len % self.block_size;
             let piece = bytes.split_to(room.min(bytes.len() as u64) as usize);
             self.len += piece.len() as u64;
-            self.calls
-                .run("write", &self.path, self.file.write_bytes(piece))?;
+            self.run("write", async |file| file.write_bytes(piece).await)?;
             // A sync covers only the current block, and moving to the next forces nothing to disk.
             if self.len.is_multiple_of(self.block_size) {
                 self.sync()?;
@@ -227,11 +237,22 @@ impl Writer for HdfsWriter {
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.calls.run("sync", &self.path, self.file.hsync())
+        self.run("sync", FileWriter::hsync)
     }
 
     fn close(&mut self) -> io::Result<()> {
-        self.calls.run("close", &self.path, self.file.close())
+        self.run("close", FileWriter::close)
+    }
+}
+
+impl Drop for HdfsWriter {
+    /// A writer that is only dropped keeps its DataNode's connection alive for good, with heartbeats.
+    fn drop(&mut self) {
+        if let Some(mut file) = self.file.take() {
+            let deadline = self.calls.deadline;
+            let close = async move { tokio::time::timeout(deadline, file.close()).await };
+            self.calls.runtime().spawn(close);
+        }
     }
 }
 
@@ -261,16 +282,22 @@ impl Calls {
         path: &Path,
         call: impl Future<Output = Result<T, HdfsError>>,
     ) -> io::Result<T> {
-        let runtime = self.runtime.as_ref().expect("only drop takes the runtime");
+        let timed = async { tokio::time::timeout(self.deadline, call).await };
         named(verb, path, || {
-            match runtime.block_on(async { tokio::time::timeout(self.deadline, call).await }) {
-                Ok(result) => result.map_err(classify),
-                Err(_) => {
+            match catch_unwind(AssertUnwindSafe(|| self.runtime().block_on(timed))) {
+                Ok(Ok(result)) => result.map_err(classify),
+                Ok(Err(_)) => {
                     let message = format!("no answer in {:?}", self.deadline);
                     Err(io::Error::new(ErrorKind::TimedOut, message))
                 }
+                // It can when two DataNodes of a pipeline fail together, which a new file mends.
+                Err(_) => Err(io::Error::other("the HDFS client panicked")),
             }
         })
+    }
+
+    fn runtime(&self) -> &Runtime {
+        self.runtime.as_ref().expect("only drop takes the runtime")
     }
 }
 
@@ -306,10 +333,10 @@ fn classify(error: HdfsError) -> io::Error {
         InvalidPath(_) | InvalidArgument(_) | UrlParseError(_) | XmlParseError(_) => {
             ErrorKind::InvalidInput
         }
-        UnsupportedFeature(_) => ErrorKind::Unsupported,
+        UnsupportedFeature(_) | UnsupportedErasureCodingPolicy(_) => ErrorKind::Unsupported,
         OperationFailed(why) if why.contains("not supported") => ErrorKind::Unsupported,
         RPCError(class, _) | FatalRPCError(class, _) => match class.rsplit(['.', '$']).next() {
-            Some("AccessControlException" | "AuthorizationException") => {
+            Some("AccessControlException" | "AuthorizationException" | "InvalidToken") => {
                 ErrorKind::PermissionDenied
             }
             Some("ParentNotDirectoryException") => ErrorKind::NotADirectory,

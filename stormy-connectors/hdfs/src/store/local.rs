@@ -1,5 +1,6 @@
 //! The local disk. A lock on each open file tells a live owner from a dead one.
 
+use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
@@ -122,6 +123,20 @@ impl Store for Local {
                 Err(TryLockError::WouldBlock)
             ))
         })
+    }
+
+    /// Linux shows each file that this user's processes have open as a link, with the mode that it was
+    /// opened in. Processes come and go meanwhile, so what cannot be read is passed over.
+    fn being_written(&self, folder: &Path) -> Vec<OsString> {
+        let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
+        let entries = |path: &Path| fs::read_dir(path).into_iter().flatten().flatten();
+        let links = entries(Path::new("/proc")).flat_map(|it| entries(&it.path().join("fd")));
+        let written = links.filter_map(|link| {
+            let file = fs::read_link(link.path()).ok()?;
+            let name = file.strip_prefix(&folder).ok()?;
+            (!link.metadata().ok()?.permissions().readonly()).then(|| name.into())
+        });
+        written.collect()
     }
 
     fn presume_dead_after(&self) -> Duration {

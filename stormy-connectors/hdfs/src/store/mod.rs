@@ -44,6 +44,11 @@ pub(crate) trait Store: Send + Sync {
     /// Whether a live process is known to be working on the file.
     fn in_use(&self, path: &Path) -> io::Result<bool>;
 
+    /// The names of files in `folder` that are open for writing, though [`Store::in_use`] cannot tell.
+    fn being_written(&self, _folder: &Path) -> Vec<OsString> {
+        Vec::new()
+    }
+
     /// How long a file must stand still for its owner to be presumed dead. Zero where
     /// [`Store::in_use`] and [`Store::seize`] know for sure.
     fn presume_dead_after(&self) -> Duration;

@@ -4,7 +4,7 @@ use std::fs;
 
 use stormy::checkpoint::Store;
 use stormy::prelude::*;
-use stormy_hdfs::{Directory, HdfsStore};
+use stormy_hdfs::{Directory, HdfsSpout, HdfsStore};
 use tempfile::TempDir;
 
 use crate::eventually;
@@ -80,6 +80,27 @@ fn a_live_run_keeps_the_directory_and_a_stalled_one_is_fenced(place: &Place) {
     assert_eq!(place.names().len(), names.len());
     assert_eq!(store.read(&names.pop().unwrap()).unwrap(), b"rainfall");
     store.write("next", &[b"wind"]).unwrap();
+}
+
+#[test]
+fn a_run_that_has_lost_the_directory_ends_without_waiting_for_a_checkpoint() {
+    let (state, inbox) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let run = topology! {
+        spout files = HdfsSpout::new(inbox.path());
+        bolt print = Print::new();
+        files -> shuffle -> print;
+    }
+    .state_store(HdfsStore::new(state.path()))
+    .checkpoint_interval(std::time::Duration::from_hours(1))
+    .start()
+    .unwrap();
+    let shelf = state.path().join("checkpoints");
+    let held = fs::read_dir(&shelf).unwrap().next().unwrap().unwrap();
+    fs::rename(held.path(), shelf.join("run-another")).unwrap();
+
+    eventually("the run ends", || run.is_finished());
+    let error = run.join().unwrap_err().to_string();
+    assert!(error.contains("took it over"), "{error}");
 }
 
 fn of_several_first_runs_one_gets_the_directory(place: &Place) {
