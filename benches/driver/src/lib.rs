@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod command;
 pub mod comparison;
+pub mod generated;
 pub mod inputs;
 pub mod paths;
 pub mod program;

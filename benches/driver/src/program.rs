@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::command::CommandExt;
-use crate::paths;
+use crate::{generated, paths};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {
@@ -16,6 +16,8 @@ pub enum Program {
     Example(&'static str, &'static str),
     /// A Java class: its folder in `peers`, then its name.
     Java(&'static str, &'static str),
+    /// `cargo check` on a generated topology of this many components.
+    Check(usize),
 }
 
 impl Program {
@@ -28,6 +30,10 @@ impl Program {
                 .arg(peer)
                 .arg(classes(peer))
                 .run(),
+            Self::Check(components) => {
+                generated::create(components)?;
+                self.command().run()
+            }
         }
     }
 
@@ -42,6 +48,7 @@ impl Program {
                     .arg(class);
                 java
             }
+            Self::Check(components) => generated::check(components),
         }
     }
 }

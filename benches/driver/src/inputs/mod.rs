@@ -40,6 +40,11 @@ impl Input {
         name: "logs",
         make: |scratch| storm::log(scratch).map(tidy),
     };
+    /// The first 100 kB of the prose.
+    pub const SMALL: Self = Self {
+        name: "small",
+        make: |_| Ok(cut(&fs::read(Self::PROSE.path()?)?, 100_000)),
+    };
     pub const ADS: Self = Self {
         name: "ads",
         make: |_| Ok(ads::text()),
@@ -68,9 +73,13 @@ impl Input {
     }
 }
 
-/// Cuts the text to size and replaces the few bytes that are not UTF-8, which every side refuses.
 fn tidy(bytes: Vec<u8>) -> String {
-    let head = &bytes[..bytes.len().min(COLLECTED_BYTES)];
+    cut(&bytes, COLLECTED_BYTES)
+}
+
+/// Cuts the text to size and replaces the few bytes that are not UTF-8, which every side refuses.
+fn cut(bytes: &[u8], size: usize) -> String {
+    let head = &bytes[..bytes.len().min(size)];
     let end = head
         .iter()
         .rposition(|&byte| byte == b'\n')

@@ -1,4 +1,4 @@
-//! The HDFS sink against a bare tuned loop on the same library.
+//! The HDFS spout and sink against bare tuned loops on the same library.
 
 use anyhow::Result;
 
@@ -8,7 +8,7 @@ use crate::comparison::Comparison;
 use crate::program::Program;
 use crate::row::{Row, Service, Unit};
 
-const SINK: Program = Program::Bin("hdfs-sink", "hdfs-sink");
+const CLIENT: Program = Program::Bin("hdfs-client", "hdfs-client");
 
 /// Syncs as often as the sink does by default.
 const DEFAULT: Row = Row {
@@ -17,13 +17,23 @@ const DEFAULT: Row = Row {
     target: 0.9,
     unit: Unit::Rate("M records/s"),
     rounds: 7,
-    programs: &[SINK],
+    programs: &[CLIENT],
     inputs: &[],
     servers: &[Service::HDFS],
     measure: |bench| compare(bench, "3000000", "10000"),
 };
 
 pub const ROWS: &[Row] = &[
+    Row {
+        workload: "hdfs_spout",
+        rounds: 5,
+        measure: |bench| {
+            bench.command(CLIENT).arg("fill").run()?;
+            let side = |name| bench.command(CLIENT).args(["read", name]).self_timed();
+            bench.compare(|| side("stormy"), || side("loop"))
+        },
+        ..DEFAULT
+    },
     DEFAULT,
     Row {
         workload: "hdfs_sink_sync_1000",
@@ -34,8 +44,10 @@ pub const ROWS: &[Row] = &[
 
 fn compare(bench: &Bench, records: &str, per_sync: &str) -> Result<Comparison> {
     let side = |name| {
-        let mut command = bench.command(SINK);
-        command.args([name, records, per_sync]).self_timed()
+        let mut command = bench.command(CLIENT);
+        command
+            .args(["write", name, records, per_sync])
+            .self_timed()
     };
     bench.compare(|| side("stormy"), || side("loop"))
 }

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod cluster;
+mod compile;
 mod dashboard;
 mod executor;
 mod hdfs;
@@ -24,6 +25,7 @@ const SUBJECTS: &[&[Row]] = &[
     redis::ROWS,
     hdfs::ROWS,
     cluster::ROWS,
+    compile::ROWS,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Row> {

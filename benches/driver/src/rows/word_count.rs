@@ -17,6 +17,10 @@ pub const ROWS: &[Row] = &[
     row("word_count_prose", &[Input::PROSE]),
     row("word_count_code", &[Input::CODE]),
     row("word_count_logs", &[Input::LOGS]),
+    Row {
+        rounds: 21,
+        ..row("word_count_small", &[Input::SMALL])
+    },
 ];
 
 const fn row(workload: &'static str, inputs: &'static [Input; 1]) -> Row {

@@ -15,26 +15,10 @@ use stormy::prelude::*;
 use stormy_hdfs::{Delimited, HdfsSink};
 use tokio::runtime;
 
+use crate::USAGE;
+use crate::orders::{Order, orders, times, write_order};
+
 const FOLDER: &str = "/hdfs-sink";
-const USAGE: &str = "usage: hdfs-sink stormy|loop RECORDS RECORDS_PER_SYNC";
-
-#[derive(Schema)]
-struct Order<'a> {
-    id: u64,
-    member: u32,
-    cents: u32,
-    created: &'a str,
-}
-
-fn orders(count: u64, times: &[String]) -> impl Iterator<Item = Order<'_>> {
-    let mut random = fastrand::Rng::with_seed(1);
-    (0..count).map(move |id| Order {
-        id,
-        member: random.u32(..1_000_000),
-        cents: random.u32(..100_000),
-        created: &times[random.usize(..times.len())],
-    })
-}
 
 /// Emits each order as a tracked message.
 #[spout(output(id: u64, member: u32, cents: u32, created: str), id = u64)]
@@ -106,32 +90,15 @@ fn bare_loop(url: &str, count: u64, times: &[String], per_sync: usize) -> Result
     })
 }
 
-fn write_order(order: &Order, out: &mut Vec<u8>) {
-    for number in [order.id, order.member.into(), order.cents.into()] {
-        out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-        out.push(b'|');
-    }
-    out.extend_from_slice(order.created.as_bytes());
-    out.push(b'\n');
-}
-
-fn main() -> Result<()> {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [side, count, per_sync] = &arguments[..] else {
-        return Err(USAGE.into());
-    };
-    let (count, per_sync) = (count.parse()?, per_sync.parse()?);
-    let url = std::env::var("HDFS_URL")?;
-    let server = sync::ClientBuilder::new().with_url(&url).build()?;
+pub fn run(url: &str, side: &str, count: u64, per_sync: usize) -> Result<()> {
+    let server = sync::ClientBuilder::new().with_url(url).build()?;
     server.delete(FOLDER, true)?;
-    let times: Vec<_> = (0..3_600)
-        .map(|second| format!("2027-01-02 08:{:02}:{:02}", second / 60, second % 60))
-        .collect();
+    let times = times();
 
     let started = Instant::now();
-    let ended = match side.as_str() {
-        "stormy" => sink(&url, count, &times, per_sync)?,
-        "loop" => bare_loop(&url, count, &times, per_sync)?,
+    let ended = match side {
+        "stormy" => sink(url, count, &times, per_sync)?,
+        "loop" => bare_loop(url, count, &times, per_sync)?,
         _ => return Err(USAGE.into()),
     };
     println!("{}", count as f64 / 1e6 / (ended - started).as_secs_f64());
