@@ -57,6 +57,13 @@ impl Delimited {
         self
     }
 
+    /// How many of these bytes would need quotes in a field.
+    #[inline]
+    fn count_special(&self, text: &[u8]) -> usize {
+        let is_special = |&byte: &u8| usize::from(self.needs_quotes[usize::from(byte)]);
+        text.iter().map(is_special).sum()
+    }
+
     /// The byte that, outside quotes, ends a record and appears nowhere else.
     fn end_byte(&self) -> Result<u8> {
         let Self {
@@ -106,19 +113,24 @@ impl<S: SerializeSchema> Format<S> for Delimited {
     fn header(&self, out: &mut Vec<u8>) -> Result<()> {
         self.end_byte()?;
         if self.header {
-            let mut record = Record::new(self, out);
-            S::NAMES
-                .iter()
-                .try_for_each(|name| record.field(name, name))?;
+            let mut record = Record::<true>::new(self, out);
+            (S::NAMES.iter()).try_for_each(|name| record.field(name, name))?;
             record.end();
         }
         Ok(())
     }
 
     fn record(&self, row: &Row<'_, S>, out: &mut Vec<u8>) -> Result<()> {
-        let mut record = Record::new(self, out);
-        S::visit(row, &mut record)?;
-        record.end();
+        // Few records need quotes, and one look at the whole is much quicker than one at each field.
+        let start = out.len();
+        Record::<false>::new(self, out).write::<S>(row)?;
+        let separators =
+            self.delimiter.len() * S::NAMES.len().saturating_sub(1) + self.terminator.len();
+        let text = &out[start..];
+        if self.count_special(text) != separators || text.starts_with(BYTE_ORDER_MARK) {
+            out.truncate(start);
+            Record::<true>::new(self, out).write::<S>(row)?;
+        }
         Ok(())
     }
 
@@ -138,14 +150,15 @@ impl<S: SerializeSchema> Format<S> for Delimited {
     }
 }
 
-struct Record<'a> {
+/// Writes one record. Unless it `QUOTES`, it leaves every field as it is.
+struct Record<'a, const QUOTES: bool> {
     format: &'a Delimited,
     out: &'a mut Vec<u8>,
     start: usize,
     first: bool,
 }
 
-impl<'a> Record<'a> {
+impl<'a, const QUOTES: bool> Record<'a, QUOTES> {
     fn new(format: &'a Delimited, out: &'a mut Vec<u8>) -> Self {
         Self {
             format,
@@ -153,6 +166,13 @@ impl<'a> Record<'a> {
             out,
             first: true,
         }
+    }
+
+    #[inline]
+    fn write<S: SerializeSchema>(mut self, row: &Row<'_, S>) -> Result<()> {
+        S::visit(row, &mut self)?;
+        self.end();
+        Ok(())
     }
 
     #[cold]
@@ -178,10 +198,10 @@ impl<'a> Record<'a> {
     }
 }
 
-impl FieldVisitor for Record<'_> {
+impl<const QUOTES: bool> FieldVisitor for Record<'_, QUOTES> {
     type Error = stormy::Error;
 
-    #[inline]
+    #[inline(always)]
     fn field(&mut self, name: &'static str, value: &impl Serialize) -> Result<()> {
         if !std::mem::take(&mut self.first) {
             push(self.out, &self.format.delimiter);
@@ -189,11 +209,9 @@ impl FieldVisitor for Record<'_> {
         let start = self.out.len();
         write_plain(value, self.out).map_err(|error| format!("cannot write `{name}`: {error}"))?;
         let text = &self.out[start..];
-        let special = text.iter().fold(false, |any, &byte| {
-            any | self.format.needs_quotes[usize::from(byte)]
-        });
         // Readers drop a byte order mark that starts a file.
-        if special || (start == self.start && text.starts_with(BYTE_ORDER_MARK)) {
+        let is_marked = || start == self.start && text.starts_with(BYTE_ORDER_MARK);
+        if QUOTES && (self.format.count_special(text) > 0 || is_marked()) {
             self.quote_from(start);
         }
         Ok(())
