@@ -38,7 +38,7 @@ impl KeyedBolt for Count {
 
 const TEXT: &str = "the rain falls on the sea\nand the wind blows on the rain";
 
-/// Counts words.
+/// Counts words, which end at ASCII white space and keep their case.
 #[derive(clap::Args)]
 struct Flags {
     /// The text, where `-` is standard input [default: two built-in lines]
