@@ -15,7 +15,9 @@ use workloads::jobs::{Job, digest, mix};
 use workloads::source::Ids;
 use workloads::tally::Tally;
 
-pub const BATCH: u64 = 4096;
+/// About the fastest number of tuples in a batch, for pairs and for tuples that cost more.
+pub const BATCH: u64 = 16_384;
+pub const SHORT_BATCH: u64 = 4096;
 
 pub type Batches<D> = CapacityContainerBuilder<Vec<D>>;
 pub type Input<D> = InputHandle<u64, Batches<D>>;
@@ -97,7 +99,9 @@ pub fn run<D: Clone + 'static>(
     tuple: impl Fn(u64) -> D,
     build: impl FnOnce(Stream<D>, &Total),
 ) -> Tally {
-    run_with(job, worker, BATCH, whole(tuple), build)
+    // An exchange cuts a batch into a part for each worker.
+    let batch = BATCH.max(1024 * job.tasks as u64);
+    run_with(job, worker, batch, whole(tuple), build)
 }
 
 /// Exchanges by a number.
@@ -113,7 +117,10 @@ pub fn addressed<B: timely::ExchangeData + Clone>() -> impl Pact<(u64, B)> {
 pub fn step(stream: Stream<Pair>, pact: impl Pact<Pair>) -> Stream<Pair> {
     stream.unary::<Batches<Pair>, _, _, _>(pact, "step", |_, _| {
         |input, output| {
-            input.for_each(|time, batch| {
+            input.for_each_stamp(|time, mut batches| {
+                // Without this, each exchange in a chain would halve the batches.
+                let batch = batches.next().expect("a time comes with a batch");
+                batches.for_each(|more| batch.append(more));
                 for pair in batch.iter_mut() {
                     *pair = numbers::step(pair.0, pair.1);
                 }

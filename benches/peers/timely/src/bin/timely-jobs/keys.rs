@@ -13,7 +13,7 @@ use workloads::jobs::keys::{self, Account};
 use workloads::jobs::numbers::Pair;
 use workloads::tally::Tally;
 
-use crate::common::{BATCH, addressed, keyed, run, run_with, sum, sum_in};
+use crate::common::{SHORT_BATCH, addressed, keyed, run, run_with, sum, sum_in};
 use crate::rows::{Rows, parted};
 
 #[inline]
@@ -65,7 +65,7 @@ fn text_and<R: ExchangeData + Copy + Hash + Eq>(
             }
         });
     };
-    run_with(job, worker, BATCH / 2, send, |rows, total| {
+    run_with(job, worker, SHORT_BATCH, send, |rows, total| {
         let sums = |table: HashTable<_>| table.into_iter().map(|(_, _, sum)| sum);
         sum_in(rows, addressed(), total, add, sums);
     })

@@ -5,7 +5,7 @@ use timely_jobs::{by_key, spread};
 use workloads::jobs::{Job, mix, records};
 use workloads::tally::Tally;
 
-use crate::common::{BATCH, addressed, keyed, run, run_with, whole};
+use crate::common::{SHORT_BATCH, addressed, keyed, run, run_with, whole};
 use crate::rows::parted;
 
 pub fn numbers(job: &'static Job, worker: &mut Worker) -> Tally {
@@ -19,7 +19,7 @@ pub fn orders(job: &'static Job, worker: &mut Worker) -> Tally {
         let (figures, texts) = job.records.order(id);
         (spread(figures.customer, job.tasks as u64), figures, texts)
     });
-    run_with(job, worker, BATCH / 4, send, |orders, total| {
+    run_with(job, worker, SHORT_BATCH, send, |orders, total| {
         total.gather(orders, addressed(), |tally, (_, rows)| {
             rows.for_each(|figures, texts| tally.add(figures.digest(texts)));
         });
@@ -32,7 +32,7 @@ pub fn blobs(job: &'static Job, worker: &mut Worker) -> Tally {
         let (key, bytes) = job.records.blob(id);
         (key, bytes.to_vec())
     });
-    run_with(job, worker, 8, send, |blobs, total| {
+    run_with(job, worker, 16, send, |blobs, total| {
         total.gather(blobs, keyed(), |tally, (key, bytes)| {
             tally.add(records::blob_digest(key, &bytes));
         });
@@ -40,9 +40,15 @@ pub fn blobs(job: &'static Job, worker: &mut Worker) -> Tally {
 }
 
 pub fn baskets(job: &'static Job, worker: &mut Worker) -> Tally {
-    run(job, worker, records::basket, |baskets, total| {
-        total.gather(baskets, keyed(), |tally, (customer, basket)| {
-            tally.add(basket.digest(customer));
-        });
-    })
+    run_with(
+        job,
+        worker,
+        SHORT_BATCH,
+        whole(records::basket),
+        |baskets, total| {
+            total.gather(baskets, keyed(), |tally, (customer, basket)| {
+                tally.add(basket.digest(customer));
+            });
+        },
+    )
 }

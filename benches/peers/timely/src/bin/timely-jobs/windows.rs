@@ -11,7 +11,7 @@ use workloads::jobs::Job;
 use workloads::jobs::windows::{self, Event};
 use workloads::tally::Tally;
 
-use crate::common::{Batches, Pact, Stream, run};
+use crate::common::{Batches, Pact, SHORT_BATCH, Stream, run_with, whole};
 
 const LENGTH: u64 = windows::LENGTH.as_millis() as u64;
 const SLIDE: u64 = windows::SLIDE.as_millis() as u64;
@@ -29,7 +29,7 @@ fn sum(
     event: impl Fn(u64) -> Event,
     operator: fn(Stream<Event>) -> Stream<Event>,
 ) -> Tally {
-    run(job, worker, event, |events, total| {
+    run_with(job, worker, SHORT_BATCH, whole(event), |events, total| {
         let add = |tally: &mut Tally, result| tally.add(windows::digest(result));
         total.gather(operator(events), Pipeline, add);
     })
