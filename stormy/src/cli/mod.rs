@@ -182,10 +182,7 @@ struct Interrupted {
 
 impl fmt::Display for Interrupted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            "interrupted before the end of the input, so the results cover only part of it; \
-             with `--state-dir`, the next run would go on from there",
-        )
+        f.write_str("interrupted before the end of the input, so the results cover only part of it")
     }
 }
 

@@ -15,7 +15,7 @@ use super::Interrupted;
 use super::progress::Progress;
 use super::settings::Settings;
 use crate::error::Result;
-use crate::{Control, Ending, Report, Topology};
+use crate::{CheckpointReport, Control, Ending, Report, Topology};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -58,23 +58,19 @@ impl Runner {
         });
         signals.quit_on_next();
         progress.close(control, outcome.as_ref().ok());
-        if let Some(signal) = signals.received()
-            && outcome
-                .as_ref()
-                .is_ok_and(|report| has_lost_its_place(control, report))
+        if let (Some(signal), Ok(report)) = (signals.received(), &outcome)
+            && report.ending == Ending::Stopped
         {
-            self.interruption.set(Some(Interrupted { signal }));
+            // A source that keeps its own position, or has none, loses nothing by a stop.
+            let mut tasks = control.0.roster().tasks.iter();
+            if let Some(CheckpointReport { number, .. }) = report.checkpoint {
+                tracing::info!(target: "stormy", "stopped at checkpoint {number}, from which the next run goes on");
+            } else if tasks.any(|task| task.duties.has_position) {
+                self.interruption.set(Some(Interrupted { signal }));
+            }
         }
         outcome
     }
-}
-
-/// A source that keeps its own position, or has none, loses nothing by a stop.
-fn has_lost_its_place(control: &Control, report: &Report) -> bool {
-    let mut tasks = control.0.roster().tasks.iter();
-    report.ending == Ending::Stopped
-        && report.checkpoint.is_none()
-        && tasks.any(|task| task.duties.has_position)
 }
 
 fn watch(

@@ -24,9 +24,10 @@ fn a_signal_drains_and_is_a_success_only_if_the_next_run_can_go_on() {
         }
         let mut running = Running::start(&mut command);
         running.signal(signal);
-        if !keeps_state {
-            running.logged("the results cover only part");
-        }
+        running.logged(match keeps_state {
+            true => "from which the next run goes on",
+            false => "the results cover only part",
+        });
         let (status, stdout) = running.wait();
         assert_eq!(status.code(), Some(code));
         let acked = Vec::from_iter(stdout.lines().map(|line| line.split(' ').next_back()));
