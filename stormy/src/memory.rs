@@ -1,5 +1,9 @@
 //! Hints to the processor and the kernel. They change nothing but speed.
 
+const CACHE_LINE: usize = 64;
+/// The processor finds its own way through anything longer.
+const LONGEST_PREFETCH: usize = 4 * CACHE_LINE;
+
 /// Starts fetching the cache line at `address`, which may be any address at all.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {
@@ -13,16 +17,29 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// Like [`prefetch`], and takes the line away from other cores, ready to be written.
+/// Like [`prefetch`], for all of a value.
 #[inline(always)]
-pub(crate) fn prefetch_to_write<T>(address: *const T) {
+pub(crate) fn prefetch_whole<T>(address: *const T) {
+    let len = size_of::<T>().min(LONGEST_PREFETCH);
+    for offset in (0..len).step_by(CACHE_LINE) {
+        prefetch(address.wrapping_byte_add(offset));
+    }
+    prefetch(address.wrapping_byte_add(len.saturating_sub(1)));
+}
+
+/// For whoever has just written `len` bytes at `address`, and writes on from there: takes the lines
+/// a little further on away from other cores. A store that misses holds up all those behind it.
+#[inline(always)]
+pub(crate) fn prefetch_to_write<T>(address: *const T, len: usize) {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
-    // SAFETY: a prefetch touches no memory, and processors without this one skip it.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nostack, nomem, preserves_flags));
+    for offset in (0..len.min(LONGEST_PREFETCH)).step_by(CACHE_LINE) {
+        // SAFETY: a prefetch touches no memory, and processors without this one skip it.
+        unsafe {
+            std::arch::asm!("prefetchw [{} + 1024]", in(reg) address.addr() + offset, options(nostack, nomem, preserves_flags));
+        }
     }
     #[cfg(not(all(target_arch = "x86_64", not(miri))))]
-    let _ = address;
+    let _ = (address, len);
 }
 
 /// An empty vector that the kernel may back with huge pages. Filling a large one then takes a 512th
@@ -44,14 +61,29 @@ pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
     vector
 }
 
-/// Like `push`, but grows into a [`large_vec`].
+/// Like `reserve`, but grows into a [`large_vec`].
 #[inline(always)]
-pub(crate) fn push_large<T>(vector: &mut Vec<T>, value: T) {
-    if vector.len() == vector.capacity() {
-        let mut larger = large_vec((4 * vector.len()).max(64));
+pub(crate) fn reserve_large<T>(vector: &mut Vec<T>, more: usize) {
+    #[cold]
+    fn grow<T>(vector: &mut Vec<T>, len: usize) {
+        // Room that is never touched takes no memory, while each move touches all of it again.
+        let factor = if len * size_of::<T>() < 64 << 20 {
+            8
+        } else {
+            2
+        };
+        let mut larger = large_vec(factor * len);
         larger.append(vector);
         *vector = larger;
     }
+    if more > vector.capacity() - vector.len() {
+        grow(vector, vector.len() + more);
+    }
+}
+
+#[inline(always)]
+pub(crate) fn push_large<T>(vector: &mut Vec<T>, value: T) {
+    reserve_large(vector, 1);
     vector.push(value);
 }
 
@@ -66,7 +98,7 @@ mod tests {
         let mut vector = Vec::new();
         for value in 0..count {
             push_large(&mut vector, value);
-            prefetch_to_write(vector.as_ptr().wrapping_add(2 * value));
+            prefetch_to_write(vector.as_ptr().wrapping_add(2 * value), value);
             prefetch(std::ptr::without_provenance::<u8>(value << 12));
         }
         assert!(vector.into_iter().eq(0..count));

@@ -90,11 +90,9 @@ impl FieldVisitor for Cells<'_> {
     fn field(&mut self, _: &'static str, value: &impl Serialize) -> Result<()> {
         let start = self.0.len();
         write_plain(value, self.0)?;
-        if let Some(first) = self.0[start..]
-            .iter()
-            .position(|&byte| escape(byte).is_some())
-        {
-            for byte in self.0.split_off(start + first) {
+        // The least byte is found without a branch for each, and is rarely that low.
+        if (self.0[start..].iter()).fold(u8::MAX, |least, &byte| least.min(byte)) <= b'\r' {
+            for byte in self.0.split_off(start) {
                 match escape(byte) {
                     Some(letter) => self.0.extend([b'\\', letter]),
                     None => self.0.push(byte),

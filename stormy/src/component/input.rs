@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::declared::DeclaredBolt;
-use super::timer::Request;
+use super::timer::{Request, Requests};
 use crate::error::{Failure, FailureKind};
 use crate::tracking::held::{Held, Holder};
 use crate::tracking::lineage::{Claim, Lineage};
@@ -18,7 +18,7 @@ pub struct Desk<'a> {
     pub(crate) holder: &'a Arc<Holder>,
     /// A failure that no replay can follow, and that counts as an error instead.
     pub(crate) refusal: Cell<Option<Box<Failure>>>,
-    pub(crate) requests: RefCell<Vec<Request>>,
+    pub(crate) requests: RefCell<Requests>,
 }
 
 impl Desk<'_> {

@@ -9,7 +9,7 @@ use crate::tracking::held::Held;
 use crate::tracking::ledger::Ledger;
 use crate::tracking::lineage::{Anchor, Claim, Lineage};
 use crate::transport::lane::Signal;
-use crate::transport::stream::{ErasedStream, IsDirect, IsGrouped, Stream, Streams};
+use crate::transport::stream::{ErasedStream, IsDirect, IsGrouped, Outlet, Stream, Streams};
 use crate::transport::tap::Tap;
 use crate::tuple::matching::Accepts;
 use crate::tuple::schema::Row;
@@ -28,7 +28,8 @@ pub struct Output<C: Component> {
 }
 
 impl<C: Component> Output<C> {
-    pub(crate) fn new(context: &Context) -> Self {
+    /// `outlets_of` is given the index of each stream.
+    pub(crate) fn new(context: &Context, mut outlets_of: impl FnMut(usize) -> Vec<Outlet>) -> Self {
         let mut out = Self {
             main: Stream::default(),
             named: C::Streams::default(),
@@ -37,15 +38,15 @@ impl<C: Component> Output<C> {
             partition: Partition(0),
         };
         let (place, logged) = (context.state.place, &context.run.roster().settings.logged);
-        if logged.iter().any(|name| name == place.component) {
-            out.each_stream(|index, stream| {
-                let name = index.checked_sub(1).map(|named| C::Streams::NAMES[named]);
-                stream.attach_tap(Tap {
-                    place,
-                    stream: name,
-                });
-            });
-        }
+        let is_logged = logged.iter().any(|name| name == place.component);
+        out.each_stream(|index, stream| {
+            let name = index.checked_sub(1).map(|named| C::Streams::NAMES[named]);
+            let tap = is_logged.then_some(Outlet::Tap(Tap {
+                place,
+                stream: name,
+            }));
+            stream.connect(tap.into_iter().chain(outlets_of(index)).collect());
+        });
         out
     }
 

@@ -32,6 +32,8 @@ pub(crate) enum Request {
     Cancel(Timer),
 }
 
+pub(crate) type Requests = smallvec::SmallVec<[Request; 2]>;
+
 /// What a keyed bolt can do with the key of the [`Input`] or [`Alarm`] that it was given.
 pub trait CurrentKey {
     #[doc(hidden)]

@@ -12,6 +12,7 @@ use crate::run::context::Context;
 use crate::run::step::Step;
 use crate::transport::edge::LooseEdge;
 use crate::transport::inbox::LooseLane;
+use crate::transport::stream::Outlet;
 
 /// Everything that a task is given besides its component.
 pub struct Assignment {
@@ -25,13 +26,10 @@ pub struct Assignment {
 
 impl Assignment {
     pub(crate) fn wired_output<C: Component>(&mut self) -> Output<C> {
-        let mut out = Output::<C>::new(&self.context);
-        out.each_stream(|index, stream| {
-            self.edges
-                .extract_if(.., |(leaves, _)| *leaves == index)
-                .for_each(|(_, edge)| stream.attach(edge));
-        });
-        out
+        Output::new(&self.context, |stream| {
+            let edges = self.edges.extract_if(.., |(leaves, _)| *leaves == stream);
+            edges.map(|(_, edge)| Outlet::Edge(edge)).collect()
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::arena::Kept;
 use super::stored::{Section, Sieve, Stored};
-use super::table::{At, Entry, Table};
+use super::table::{At, Entry, LOOKAHEAD, Table};
 use crate::error::{Error, Result};
 use crate::tuple::codec::{KeyCodec, decode, decoder, encode};
 use crate::tuple::field::Field;
@@ -22,7 +22,6 @@ const CHANGED: u32 = 2;
 /// The rest of a stamp counts ticks, and wraps.
 const TICK: u32 = 4;
 const TICKS_TO_LIVE: u32 = 8;
-const LOOKAHEAD: usize = 16;
 
 /// In a record, this follows the key where there is no state. Any other number is followed by a state,
 /// and is the time of its last use plus one.
@@ -93,8 +92,8 @@ impl<K: KeySchema, V: Default> Journaled<K, V> {
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, hash: u32) {
-        self.table.prefetch(hash);
+    pub fn table(&self) -> &Table<K::Fields, V> {
+        &self.table
     }
 
     /// The key's entry, to be changed. It starts with the default value.
@@ -250,7 +249,7 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
         let read_key = self.journal.as_ref().expect("opened").codec.read;
         let mut input = decoder(&section.bytes);
         // Read a few at a time, so that their buckets are fetched together.
-        let mut batch = Vec::with_capacity(LOOKAHEAD);
+        let mut batch = Vec::with_capacity(2 * LOOKAHEAD);
         for left in (0..section.records).rev() {
             let key = read_key(&mut input)?;
             let state = match decode::<u64>(&mut input)? {
@@ -258,12 +257,12 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
                 used => Some((used - 1, decode::<V>(&mut input)?)),
             };
             if let Some(hash) = sift::<K>(&key, sieve)? {
-                self.table.prefetch(hash);
                 batch.push((hash, key, state));
             }
-            if batch.len() < LOOKAHEAD && left > 0 {
+            if batch.len() < 2 * LOOKAHEAD && left > 0 {
                 continue;
             }
+            (self.table).start_looking_ahead(|distance| Some(batch.get(distance)?.0));
             for (hash, key, state) in batch.drain(..) {
                 let state =
                     state.and_then(|(used, state)| Some((self.restored_stamp(used)?, state)));
@@ -316,9 +315,7 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
             None => self.table.entries().try_for_each(write)?,
             Some(hashes) => {
                 for (index, &hash) in hashes.iter().enumerate() {
-                    if let Some(&ahead) = hashes.get(index + LOOKAHEAD) {
-                        self.table.prefetch(ahead);
-                    }
+                    (self.table).look_ahead(|distance| hashes.get(index + distance).copied());
                     if let Some(at) = self.table.find(hash, |entry| entry.stamp & CHANGED != 0) {
                         write(self.table.entry(at))?;
                     }

@@ -4,7 +4,7 @@
 //! which keys changed and when, for checkpoints and expiry. [`timed::Timed`] knows which are due.
 
 pub(crate) mod arena;
-mod buckets;
+mod index;
 pub(crate) mod journaled;
 pub(crate) mod rows;
 pub(crate) mod stored;

@@ -1,20 +1,20 @@
 //! The hash table behind keyed state.
 //!
 //! It takes the hash that the sender already computed, keeps short keys and their state side by side,
-//! and can be told ahead of time which bucket is next. A general map offers none of the three.
+//! and can be told ahead of time which keys are next. A general map offers none of the three.
 
 use std::num::NonZeroU32;
 
 use super::arena::{Arena, Kept};
-use super::buckets::Buckets;
+use super::index::Index;
+use crate::memory::{prefetch_whole, push_large};
 use crate::tuple::field::Field;
 
-const FIRST_SIZE: usize = 64;
-/// The smaller a table is in bytes, the sparser it stays: a collision costs a mispredicted branch,
-/// and an empty bucket only memory.
-const TINY: usize = 512 << 10;
-const SMALL: usize = 8 << 20;
-const MEDIUM: usize = 32 << 20;
+/// Entries that take fewer bytes than this stay in the cache, and are not worth giving back.
+const SMALL: usize = 128 << 10;
+/// How many keys ahead an entry is fetched, and half of how many its bucket is: enough to hide a trip
+/// to memory for each.
+pub(super) const LOOKAHEAD: usize = 16;
 
 pub(crate) struct Entry<F: Field, V> {
     hash: NonZeroU32,
@@ -30,14 +30,17 @@ impl<F: Field, V> Entry<F, V> {
     }
 }
 
-/// Where an entry is, until a key is added or removed.
+/// Where an entry is, until the table is tidied.
 #[derive(Clone, Copy)]
-pub(crate) struct At(usize);
+pub(crate) struct At(u32);
 
-/// Open addressing with linear probing. The number of buckets is a power of two.
+/// Entries lie close together in the order in which their keys came, so frequent keys share cache lines
+/// and pages, and only the index is rebuilt as the table grows.
 pub(crate) struct Table<F: Field, V> {
-    buckets: Buckets<Entry<F, V>>,
-    len: usize,
+    index: Index,
+    entries: Vec<Option<Entry<F, V>>>,
+    /// The positions of the entries that were removed.
+    vacant: Vec<u32>,
     text: Arena,
     /// How much of `text` belongs to keys that were removed.
     dead_text: usize,
@@ -52,49 +55,65 @@ fn tagged(hash: u32) -> NonZeroU32 {
 impl<F: Field, V> Table<F, V> {
     pub fn new() -> Self {
         Self {
-            buckets: Buckets::new(FIRST_SIZE),
-            len: 0,
+            index: Index::for_keys(0),
+            entries: Vec::new(),
+            vacant: Vec::new(),
             text: Arena::default(),
             dead_text: 0,
         }
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.entries.len() - self.vacant.len()
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, hash: u32) {
-        self.buckets
-            .prefetch(hash as usize & (self.buckets.len() - 1));
+    fn is_large(&self) -> bool {
+        self.entries.len() > SMALL / size_of::<Entry<F, V>>()
     }
 
-    /// The bucket of the entry that is wanted, or else the empty one where it would go.
+    /// Starts fetching the first keys of a series, whose hashes `ahead` gives by their distance.
+    #[inline]
+    pub fn start_looking_ahead(&self, ahead: impl Fn(usize) -> Option<u32>) {
+        if self.is_large() {
+            let first = |count| (0..count).map_while(&ahead);
+            first(2 * LOOKAHEAD).for_each(|hash| self.index.prefetch(hash));
+            first(LOOKAHEAD).for_each(|hash| self.prefetch_entry(hash));
+        }
+    }
+
+    /// Goes on with that, before each key of the series.
     #[inline(always)]
-    fn probe(
-        &self,
-        hash: NonZeroU32,
-        is_wanted: impl Fn(&Entry<F, V>) -> bool,
-    ) -> Result<usize, usize> {
-        let mask = self.buckets.len() - 1;
-        let mut at = hash.get() as usize & mask;
-        loop {
-            match &self.buckets[at] {
-                Some(entry) if entry.hash == hash && is_wanted(entry) => return Ok(at),
-                Some(_) => at = (at + 1) & mask,
-                None => return Err(at),
+    pub fn look_ahead(&self, ahead: impl Fn(usize) -> Option<u32>) {
+        if self.is_large()
+            && let Some(near) = ahead(LOOKAHEAD)
+        {
+            self.prefetch_entry(near);
+            if let Some(far) = ahead(2 * LOOKAHEAD) {
+                self.index.prefetch(far);
             }
         }
     }
 
     #[inline(always)]
+    fn prefetch_entry(&self, hash: u32) {
+        let position = self.index.guess(tagged(hash)) as usize;
+        prefetch_whole(self.entries.as_ptr().wrapping_add(position));
+    }
+
+    #[inline(always)]
     pub fn find(&self, hash: u32, is_wanted: impl Fn(&Entry<F, V>) -> bool) -> Option<At> {
-        self.probe(tagged(hash), is_wanted).ok().map(At)
+        let position = self.index.find(
+            tagged(hash),
+            #[inline(always)]
+            |position| matches!(self.entries.get(position as usize), Some(Some(entry)) if is_wanted(entry)),
+        );
+        position.map(At)
     }
 
     #[inline(always)]
     pub fn entry(&mut self, at: At) -> &mut Entry<F, V> {
-        self.buckets[at.0].as_mut().expect("found, and not moved")
+        (self.entries[at.0 as usize].as_mut()).expect("found, and not moved")
     }
 
     #[inline(always)]
@@ -121,100 +140,80 @@ impl<F: Field, V> Table<F, V> {
         hash: NonZeroU32,
         new: impl FnOnce() -> (F::Slot<'k>, V),
     ) -> (At, &mut Entry<F, V>) {
-        self.reserve(self.len + 1);
+        self.reserve(self.len() + 1);
         let (key, value) = new();
-        // SAFETY: the key stays in this table, beside the arena.
-        let key = unsafe { self.text.keep(key) };
-        self.len += 1;
-        self.place(Entry {
+        let position = self.vacant.pop().unwrap_or_else(|| {
+            push_large(&mut self.entries, None);
+            u32::try_from(self.entries.len() - 1).expect("a task takes at most 2^32 keys")
+        });
+        self.index.insert(hash, position);
+        let entry = Entry {
             hash,
             stamp: 0,
-            key,
+            // SAFETY: the key stays in this table, beside the arena.
+            key: unsafe { self.text.keep(key) },
             value,
-        })
-    }
-
-    fn place(&mut self, entry: Entry<F, V>) -> (At, &mut Entry<F, V>) {
-        let (Ok(at) | Err(at)) = self.probe(entry.hash, |_| false);
-        (At(at), self.buckets[at].insert(entry))
-    }
-
-    /// How many keys a table of this size takes.
-    fn room(size: usize) -> usize {
-        match size * size_of::<Entry<F, V>>() {
-            ..TINY => size / 16,
-            TINY..SMALL => size / 4,
-            SMALL..MEDIUM => size / 2,
-            MEDIUM.. => size / 4 * 3,
-        }
-    }
-
-    fn size_for(keys: usize) -> usize {
-        std::iter::successors(Some(FIRST_SIZE), |size| Some(2 * size))
-            .find(|&size| Self::room(size) >= keys)
-            .expect("sizes have no end")
+        };
+        (At(position), self.entries[position as usize].insert(entry))
     }
 
     #[inline]
     pub fn reserve(&mut self, keys: usize) {
-        if keys > Self::room(self.buckets.len()) {
-            self.resize(Self::size_for(keys));
-        }
+        self.index.reserve(keys);
     }
 
-    fn resize(&mut self, size: usize) {
-        for entry in std::mem::replace(&mut self.buckets, Buckets::new(size)).into_entries() {
-            self.place(entry);
-        }
-    }
-
-    pub fn remove(&mut self, At(mut hole): At) {
-        let removed = self.buckets[hole].take().expect("found, and not moved");
-        self.len -= 1;
-        self.dead_text += F::outside_len(removed.key.slots());
-        // Those that had to probe past the hole move back, so no search ends at it too early.
-        let mask = self.buckets.len() - 1;
-        let mut at = (hole + 1) & mask;
-        while let Some(entry) = &self.buckets[at] {
-            let probed = at.wrapping_sub(entry.hash() as usize) & mask;
-            if probed >= at.wrapping_sub(hole) & mask {
-                self.buckets[hole] = self.buckets[at].take();
-                hole = at;
-            }
-            at = (at + 1) & mask;
-        }
+    #[inline]
+    pub fn remove(&mut self, at: At) {
+        let entry = self.entry(at);
+        let (hash, text) = (entry.hash, F::outside_len(entry.key.slots()));
+        self.index.remove(hash, at.0);
+        self.vacant.push(at.0);
+        self.dead_text += text;
+        self.entries[at.0 as usize] = None;
     }
 
     /// Asks `keep` about each entry exactly once.
     pub fn retain(&mut self, mut keep: impl FnMut(&mut Entry<F, V>) -> bool) {
-        // No entry moves back past an empty bucket, so none that was seen comes round again.
-        let (Ok(start) | Err(start)) = self.probe(tagged(0), |_| false);
-        for at in (start..self.buckets.len()).chain(0..start) {
-            while self.buckets[at].as_mut().is_some_and(|entry| !keep(entry)) {
-                self.remove(At(at));
+        for at in 0..self.entries.len() {
+            if self.entries[at].as_mut().is_some_and(|entry| !keep(entry)) {
+                self.remove(At(at as u32));
             }
         }
     }
 
     /// Gives back the memory of removed keys, once that is most of what the table takes.
+    #[inline]
     pub fn tidy(&mut self) {
-        let size = self.buckets.len();
-        if size * size_of::<Entry<F, V>>() > TINY && 2 * self.len < Self::room(size / 4) {
-            self.resize(Self::size_for(2 * self.len));
+        if self.is_large() && 16 * self.len() < self.entries.len() {
+            self.close_gaps();
         }
-        if self.dead_text > TINY.max(size) && self.dead_text > self.text.size() / 4 {
-            let fresh = Arena::default();
-            for entry in self.buckets.entries() {
-                // SAFETY: `fresh` becomes this table's arena. Should a clone panic, the keys that
-                // point into it are only dropped, which reads no text.
-                entry.key = unsafe { fresh.keep(entry.key.slots().clone()) };
-            }
-            (self.text, self.dead_text) = (fresh, 0);
+        if self.dead_text > SMALL.max(self.entries.len()) && self.dead_text > self.text.size() / 4 {
+            self.renew_text();
         }
     }
 
+    fn close_gaps(&mut self) {
+        self.index = Index::for_keys(self.len());
+        self.vacant = Vec::new();
+        self.entries.retain(Option::is_some);
+        self.entries.shrink_to_fit();
+        for (position, entry) in (0..).zip(self.entries.iter().flatten()) {
+            self.index.insert(entry.hash, position);
+        }
+    }
+
+    fn renew_text(&mut self) {
+        let fresh = Arena::default();
+        for entry in self.entries() {
+            // SAFETY: `fresh` becomes this table's arena. Should a clone panic, the keys that
+            // point into it are only dropped, which reads no text.
+            entry.key = unsafe { fresh.keep(entry.key.slots().clone()) };
+        }
+        (self.text, self.dead_text) = (fresh, 0);
+    }
+
     pub fn entries(&mut self) -> impl Iterator<Item = &mut Entry<F, V>> {
-        self.buckets.entries()
+        self.entries.iter_mut().flatten()
     }
 }
 
@@ -233,9 +232,11 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let (mut table, mut model) = (Table::<Text, u32>::new(), BTreeMap::new());
             for step in 0..if cfg!(miri) { 300 } else { 20_000 } {
-                let number = random.u32(..2_000);
+                let number = random.u32(..if seed % 2 == 0 { 2_000 } else { 12_000 });
                 // Few hashes make long runs, and those at the top wrap round the end.
-                let hash = (number % 500).wrapping_sub(100);
+                let hash = (number / 4)
+                    .wrapping_mul(1 + seed as u32 % 2 * 76)
+                    .wrapping_sub(100);
                 let key = format!("{number:0width$}", width = number as usize % 600);
                 let is_key = |kept: &Kept<Text>| kept.view().0 == key;
                 let (at, entry) = table.get_or_insert(hash, is_key, || (Text::pack((&key, ())), 0));
@@ -246,13 +247,13 @@ mod tests {
                     table.remove(at);
                     model.remove(&key);
                 }
-                if random.u16(..2_000) == 0 {
+                if step % 9_000 == 8_999 {
                     let (before, mut asked) = (table.len(), 0);
                     table.retain(|entry| {
                         asked += 1;
-                        entry.value % 16 == 0
+                        entry.value % 32 == 0
                     });
-                    model.retain(|_, value| *value % 16 == 0);
+                    model.retain(|_, value| *value % 32 == 0);
                     assert_eq!(asked, before);
                 }
                 table.tidy();

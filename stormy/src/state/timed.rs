@@ -8,12 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::arena::Kept;
 use super::journaled::Journaled;
 use super::stored::{Section, Sieve, Stored};
-use super::table::At;
+use super::table::{At, Table};
 use crate::error::Result;
 use crate::tuple::hash::KeySchema;
 use crate::tuple::schema::{Row, Slots};
-
-const LOOKAHEAD: usize = 16;
 
 pub(crate) struct Timed<K: KeySchema, V> {
     table: Journaled<K, Scheduled<V>>,
@@ -27,7 +25,7 @@ pub(crate) struct Timed<K: KeySchema, V> {
 
 /// A value, and the time under which the agenda lists it.
 #[derive(Serialize, Deserialize)]
-struct Scheduled<V>(i64, V);
+pub(crate) struct Scheduled<V>(i64, V);
 
 const UNLISTED: i64 = i64::MAX;
 
@@ -52,8 +50,8 @@ impl<K: KeySchema, V: Default> Timed<K, V> {
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, hash: u32) {
-        self.table.prefetch(hash);
+    pub fn table(&self) -> &Table<K::Fields, Scheduled<V>> {
+        self.table.table()
     }
 
     /// The key's value, to be changed and then [scheduled](Self::schedule).
@@ -128,14 +126,10 @@ impl<K: KeySchema, V: Default> Timed<K, V> {
             let mut first = self.agenda.first_entry()?;
             let hash = first.get_mut().pop()?;
             self.listed -= 1;
-            match first.get().len() {
-                0 => drop(first.remove()),
-                len => {
-                    let ahead = first.get()[len.saturating_sub(LOOKAHEAD)];
-                    self.table.prefetch(ahead);
-                    // Removing a key looks at the bucket after it.
-                    self.table.prefetch(ahead.wrapping_add(1));
-                }
+            let rest = first.get();
+            (self.table.table()).look_ahead(|distance| rest.iter().nth_back(distance).copied());
+            if rest.is_empty() {
+                first.remove();
             }
             if let Some(at) = self.table.reopen(hash, |entry| entry.value.0 == due) {
                 self.table.entry(at).value.0 = UNLISTED;

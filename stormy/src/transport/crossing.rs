@@ -148,10 +148,10 @@ impl<F: Field> Reads<0> for Packer<F> {
             && let Some(tuple) = tuples.next()
         {
             if self.format.has_key {
-                bytes.extend_from_slice(&tuple.hash.to_le_bytes());
+                bytes.extend_from_slice(&tuple.hash().to_le_bytes());
             }
             if origin.is_some() {
-                bytes.extend_from_slice(&(tuple.message as u16).to_le_bytes());
+                bytes.extend_from_slice(&(tuple.message() as u16).to_le_bytes());
             }
             F::encode(&tuple.unpack(), &self.format.coder, &mut bytes)?;
             count += 1;

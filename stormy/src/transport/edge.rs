@@ -17,7 +17,8 @@ use crate::tuple::schema::{Row, Schema, copy_row};
 pub(crate) trait Edge<S: Schema> {
     fn send(&mut self, row: Row<'_, S>, anchor: &Anchor);
     fn aim(&mut self, task: usize);
-    fn tasks(&self) -> usize;
+    /// How many tasks it feeds, if any.
+    fn tasks(&self) -> Option<usize>;
     fn settle(&mut self);
     fn signal(&mut self, signal: Signal) -> bool;
 }
@@ -158,8 +159,8 @@ impl<W: Wiring> Edge<W::From> for Wired<W> {
         self.grouping.aim(task);
     }
 
-    fn tasks(&self) -> usize {
-        self.outbox.tasks()
+    fn tasks(&self) -> Option<usize> {
+        Some(self.outbox.tasks())
     }
 
     fn settle(&mut self) {

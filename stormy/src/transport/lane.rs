@@ -3,7 +3,6 @@
 //! Tuples travel in one ring. Everything else travels in a second ring, as marks pinned to positions
 //! in the first, so the loop over tuples has nothing to tell apart.
 
-use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -346,44 +345,59 @@ pub struct Tuples<'a, F: Field>(Drain<'a, Entry<F::Slot<'static>>>);
 impl<F: Field> Tuples<'_, F> {
     #[inline(always)]
     pub(crate) fn next(&mut self) -> Option<Arrival<'_, F>> {
-        let entry = self.0.next()?;
-        // SAFETY: this only replaces `'static` with the time for which the text really lives.
-        let slots = unsafe { &*std::ptr::from_ref(&entry.slots).cast() };
-        Some(Arrival {
-            slots,
-            hash: entry.hash,
-            message: entry.message,
-        })
+        self.0.next().map(Arrival)
     }
 
     /// Which message of their lineage each descends from.
     pub(crate) fn messages(&self) -> impl Iterator<Item = u32> {
-        (0..).map_while(|distance| Some(self.0.peek(distance)?.message))
+        self.0.rest().map(|entry| entry.message)
     }
 
     /// The hash of the tuple that is `distance` after the next one.
     #[inline(always)]
-    pub(crate) fn hash_ahead(&self, distance: u64) -> Option<u32> {
+    pub(crate) fn hash_ahead(&self, distance: usize) -> Option<u32> {
         self.0.peek(distance).map(|entry| entry.hash)
     }
 }
 
 /// A tuple that is still in its lane, and ours to unpack.
-pub(crate) struct Arrival<'a, F: Field> {
-    slots: &'a ManuallyDrop<F::Slot<'a>>,
-    pub hash: u32,
-    pub message: u32,
-}
+pub(crate) struct Arrival<'a, F: Field>(&'a Entry<F::Slot<'static>>);
 
 impl<'a, F: Field> Arrival<'a, F> {
+    /// Whether unpacking it leaves it in the lane, as good as before.
+    const IS_COPIED: bool = !std::mem::needs_drop::<F::Slot<'static>>();
+
+    #[inline(always)]
+    pub fn hash(&self) -> u32 {
+        self.0.hash
+    }
+
+    #[inline(always)]
+    pub fn message(&self) -> u32 {
+        self.0.message
+    }
+
     #[inline(always)]
     pub fn slots(&self) -> &F::Slot<'a> {
-        self.slots
+        // SAFETY: this only replaces `'static` with the time for which the text really lives.
+        unsafe { &*std::ptr::from_ref(&self.0.slots).cast() }
+    }
+
+    /// The same tuple again, if it owns nothing.
+    #[inline(always)]
+    pub fn twin(&self) -> Option<Self> {
+        Self::IS_COPIED.then_some(Self(self.0))
     }
 
     #[inline(always)]
     pub fn unpack(self) -> F::Ref<'a> {
-        // SAFETY: the ring gave the slots up, `self` is consumed, and `push` made true copies.
-        unsafe { F::read(self.slots) }
+        // SAFETY: `push` made true copies. The ring gave the slots up, and those that are moved out
+        // have no twin.
+        unsafe {
+            match Self::IS_COPIED {
+                true => F::view(&self.0.slots),
+                false => F::read(&self.0.slots),
+            }
+        }
     }
 }

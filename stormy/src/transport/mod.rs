@@ -7,6 +7,7 @@
 #[cfg(feature = "remote")]
 pub(crate) mod crossing;
 pub(crate) mod edge;
+mod fork;
 pub(crate) mod grouping;
 pub(crate) mod inbox;
 pub(crate) mod lane;

@@ -10,6 +10,9 @@ use crate::tuple::field::Field;
 /// How many tuples in a row go to one task when any task would do.
 const STINT: u64 = 512;
 
+/// Stands for any task where an `Option` would push an argument onto the stack, which every tuple would pay for.
+const ANY: usize = usize::MAX;
+
 pub(crate) struct Outbox<F: Field> {
     lanes: Box<[Sender<F>]>,
     /// The lane whose turn it is.
@@ -49,11 +52,11 @@ impl<F: Field> Outbox<F> {
         hash: u32,
         anchor: &Anchor,
     ) {
-        let lane = &mut self.lanes[task.unwrap_or(self.turn)];
-        if lane.is_ready(F::outside_len(&slots) + weight, anchor) {
-            lane.push(slots, weight, hash, anchor);
-        } else {
-            self.send_when_ready(task, slots, weight, hash, anchor);
+        match self.lanes.get_mut(task.unwrap_or(self.turn)) {
+            Some(lane) if lane.is_ready(F::outside_len(&slots) + weight, anchor) => {
+                lane.push(slots, weight, hash, anchor);
+            }
+            _ => self.send_when_ready(task.unwrap_or(ANY), slots, weight, hash, anchor),
         }
     }
 
@@ -61,7 +64,7 @@ impl<F: Field> Outbox<F> {
     #[inline(never)]
     fn send_when_ready(
         &mut self,
-        task: Option<usize>,
+        task: usize,
         slots: F::Slot<'_>,
         weight: usize,
         hash: u32,
@@ -74,10 +77,10 @@ impl<F: Field> Outbox<F> {
                 return None;
             }
             match task {
-                Some(task) => outbox.lanes[task]
+                ANY => outbox.next_with_room(bytes, anchor),
+                _ => outbox.lanes[task]
                     .make_ready(bytes, anchor, u64::MAX)
                     .then_some(task),
-                None => outbox.next_with_room(bytes, anchor),
             }
         });
         if let Some(task) = ready {

@@ -2,6 +2,9 @@
 
 use std::collections::VecDeque;
 
+use crate::memory::prefetch_to_write;
+use crate::tuple::text::{PIECE, pieces};
+
 /// Hands out bytes in order, and reuses a page once the tuples that point into it have been taken.
 /// Only the sender touches it.
 pub(crate) struct Pages {
@@ -93,9 +96,15 @@ impl Pages {
     #[inline(always)]
     pub unsafe fn copy(&mut self, text: &[u8]) -> &'static [u8] {
         let start = self.skip(text.len());
+        prefetch_to_write(start, 1);
         // SAFETY: `skip` checked that the bytes are inside the page, and gave them to nobody else.
         unsafe {
-            std::ptr::copy_nonoverlapping(text.as_ptr(), start, text.len());
+            match pieces(text.len()) {
+                Some(pieces) => pieces.into_iter().for_each(|at| {
+                    std::ptr::copy_nonoverlapping(text.as_ptr().add(at), start.add(at), PIECE);
+                }),
+                None => std::ptr::copy_nonoverlapping(text.as_ptr(), start, text.len()),
+            }
             std::slice::from_raw_parts(start, text.len())
         }
     }

@@ -35,10 +35,10 @@ pub(crate) struct Relay {
 }
 
 impl Relay {
-    pub fn new(edge: &SharedEdge, gate: &Rc<Gate>) -> Self {
+    pub fn new(edge: SharedEdge, gate: Rc<Gate>) -> Self {
         Self {
-            edge: Rc::clone(edge),
-            gate: Rc::clone(gate),
+            edge,
+            gate,
             aim: None,
         }
     }
@@ -75,7 +75,7 @@ impl<S: Schema> Edge<S> for Relay {
         self.aim = Some(task);
     }
 
-    fn tasks(&self) -> usize {
+    fn tasks(&self) -> Option<usize> {
         self.edge.borrow_mut().typed::<S>().tasks()
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-use crate::memory::prefetch_to_write;
+use crate::memory::{prefetch, prefetch_to_write};
 use crate::run::meters::queues::{Level, Queue};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::{AtomicU64, Ordering};
@@ -68,10 +68,17 @@ struct End<T> {
 unsafe impl<T: Send> Send for End<T> {}
 
 impl<T> End<T> {
+    /// The cell of its position.
     #[inline(always)]
-    fn cell(&self, position: u64) -> &Cell<T> {
+    fn cell(&self) -> NonNull<Cell<T>> {
         // SAFETY: the mask keeps the index inside `shared.cells`, which outlives `self`.
-        unsafe { self.cells.add(position as usize & self.mask).as_ref() }
+        unsafe { self.cells.add(self.position as usize & self.mask) }
+    }
+
+    /// The position at which the cells next start over.
+    #[inline(always)]
+    fn end_of_lap(&self) -> u64 {
+        (self.position | self.mask as u64) + 1
     }
 }
 
@@ -97,6 +104,7 @@ pub(crate) fn ring<T>(capacity: usize) -> (Producer<T>, Consumer<T>) {
     (
         Producer {
             end: end(),
+            origin: std::ptr::null(),
             limit: 0,
         },
         Consumer {
@@ -108,9 +116,14 @@ pub(crate) fn ring<T>(capacity: usize) -> (Producer<T>, Consumer<T>) {
 
 pub(crate) struct Producer<T> {
     end: End<T>,
-    /// Cells up to this position are known to be free.
+    /// Where position zero would be if this lap of the cells went back that far.
+    origin: *const Cell<T>,
+    /// Cells up to this position are known to be free, and are in one lap.
     limit: u64,
 }
+
+// SAFETY: `origin` only leads to the cells of `end`.
+unsafe impl<T: Send> Send for Producer<T> {}
 
 impl<T> Producer<T> {
     #[inline(always)]
@@ -131,7 +144,8 @@ impl<T> Producer<T> {
     pub fn allow(&mut self, window: u64, most: u64) -> bool {
         let depth = window.min(self.capacity());
         self.end.positions.depth.store(depth, Ordering::Relaxed);
-        let ceiling = self.taken() + depth;
+        let ceiling = (self.taken() + depth).min(self.end.end_of_lap());
+        self.origin = (self.end.cell().as_ptr()).wrapping_sub(self.pushed() as usize);
         self.limit = ceiling
             .min(self.pushed().saturating_add(most))
             .max(self.pushed());
@@ -161,11 +175,10 @@ impl<T> Producer<T> {
     pub fn push(&mut self, value: T) {
         let position = self.pushed();
         assert!(position != self.limit, "pushed without room");
-        let cell = self.end.cell(position);
-        // SAFETY: the position is below the limit, so the cell is free and ours.
-        cell.with_mut(|cell| unsafe { cell.write(MaybeUninit::new(value)) });
-        // The consumer had this line last, and a store that misses holds up all those behind it.
-        prefetch_to_write(std::ptr::from_ref(cell).wrapping_byte_add(1024));
+        let cell = self.origin.wrapping_add(position as usize);
+        // SAFETY: the position is below the limit, so its cell is in this lap, free and ours.
+        unsafe { (*cell).with_mut(|cell| cell.write(MaybeUninit::new(value))) };
+        prefetch_to_write(cell, size_of::<T>());
         self.end.position = position + 1;
         self.end
             .positions
@@ -199,9 +212,8 @@ impl<T> Consumer<T> {
         if self.is_empty() {
             return None;
         }
-        let cell = self.end.cell(self.taken());
         // SAFETY: the queue is not empty, so the next cell is full and ours.
-        Some(cell.with(|value| unsafe { (*value).assume_init_ref() }))
+        Some(unsafe { value_in(self.end.cell().as_ref()) })
     }
 
     pub fn pop(&mut self) -> Option<T> {
@@ -211,73 +223,70 @@ impl<T> Consumer<T> {
         one.next().map(|value| unsafe { std::ptr::read(value) })
     }
 
-    /// The values before position `end`, as far as the last `refresh` saw them.
+    /// The values before position `end`, as far as the last `refresh` saw them and they are in one lap.
     #[inline(always)]
     pub fn drain(&mut self, end: u64) -> Drain<'_, T> {
-        let End {
-            cells,
-            mask,
-            position,
-            ..
-        } = self.end;
+        let end = end.min(self.end.end_of_lap());
+        let len = end.clamp(self.taken(), self.limit) - self.taken();
+        // SAFETY: the cells are next to each other, since they are in one lap.
+        let cells = unsafe { std::slice::from_raw_parts(self.end.cell().as_ptr(), len as usize) };
         Drain {
-            cells,
-            mask,
-            position,
-            end: end.clamp(position, self.limit),
+            cells: cells.iter(),
+            end: self.taken() + len,
             consumer: self,
         }
     }
 }
 
+/// # Safety
+/// The cell must be full, and stay the consumer's for as long as the result lives.
+#[inline(always)]
+unsafe fn value_in<T>(cell: &Cell<T>) -> &T {
+    // SAFETY: as the caller promises.
+    cell.with(|value| unsafe { (*value).assume_init_ref() })
+}
+
 /// Lends values in place. Their cells return to the producer when it is dropped.
 pub(crate) struct Drain<'a, T> {
-    cells: NonNull<Cell<T>>,
-    mask: usize,
-    position: u64,
+    /// All are full.
+    cells: std::slice::Iter<'a, Cell<T>>,
+    /// The position after the last of them.
     end: u64,
     consumer: &'a mut Consumer<T>,
 }
 
 impl<T> Drain<'_, T> {
+    /// The values that are left.
+    #[inline(always)]
+    pub fn rest(&self) -> impl Iterator<Item = &T> {
+        // SAFETY: the cells are full, and stay ours until this is dropped.
+        self.cells.clone().map(|cell| unsafe { value_in(cell) })
+    }
+
     /// The value that is `distance` after the next one.
     #[inline(always)]
-    pub fn peek(&self, distance: u64) -> Option<&T> {
-        let position = self.position + distance;
-        (position < self.end).then(|| self.at(position))
+    pub fn peek(&self, distance: usize) -> Option<&T> {
+        let cells = self.cells.as_slice().as_ptr_range();
+        let cell = cells.start.wrapping_add(distance);
+        // SAFETY: the cell is among those that are full, and stay ours until this is dropped.
+        (cell < cells.end).then(|| unsafe { value_in(&*cells.start.add(distance)) })
     }
 
     /// The next value. The ring will not drop it: the caller moves it out or it leaks.
     #[inline(always)]
     pub fn next(&mut self) -> Option<&T> {
-        let position = self.position;
-        (position < self.end).then(|| {
-            self.position = position + 1;
-            self.at(position)
-        })
-    }
-
-    #[inline(always)]
-    fn at(&self, position: u64) -> &T {
-        // SAFETY: the mask keeps the index in bounds. Callers pass positions from the consumer's up to
-        // `end`, whose cells are full and stay ours until this is dropped.
-        unsafe {
-            self.cells
-                .add(position as usize & self.mask)
-                .as_ref()
-                .with(|cell| (*cell).assume_init_ref())
-        }
+        let cell = self.cells.next()?;
+        prefetch(std::ptr::from_ref(cell).wrapping_byte_add(2048));
+        // SAFETY: the cell is full, and stays ours until this is dropped.
+        Some(unsafe { value_in(cell) })
     }
 }
 
 impl<T> Drop for Drain<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.consumer.end.position = self.position;
-        self.consumer
-            .end
-            .positions
-            .taken
-            .store(self.position, Ordering::Release);
+        let end = &mut self.consumer.end;
+        end.position = self.end - self.cells.len() as u64;
+        end.positions.taken.store(end.position, Ordering::Release);
     }
 }

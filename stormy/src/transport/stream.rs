@@ -4,12 +4,13 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 use super::edge::{Edge, LooseEdge};
+use super::fork::Fork;
 use super::lane::Signal;
 use super::relay::{Gate, Relay, SharedEdge};
 use super::tap::Tap;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::matching::Accepts;
-use crate::tuple::schema::{Row, Schema, copy_row};
+use crate::tuple::schema::{Row, Schema};
 
 /// Marks a stream whose edges pick the task.
 pub struct Grouped;
@@ -21,9 +22,8 @@ pub struct Direct;
 ///
 /// A tuple emitted on a stream that no edge leaves goes nowhere, and counts as processed.
 pub struct Stream<S: Schema, Mode = Grouped> {
-    /// The last edge gets each tuple itself, and the others get copies.
-    last: Option<Box<dyn Edge<S>>>,
-    others: Vec<Box<dyn Edge<S>>>,
+    /// One edge, or a fork of any other number.
+    edge: Box<dyn Edge<S>>,
     pub(crate) anchor: Anchor,
     emitted: u64,
     mode: PhantomData<Mode>,
@@ -88,64 +88,37 @@ impl<S: Schema, Mode> Stream<S, Mode> {
     }
 
     pub(crate) fn aim(&mut self, task: usize) {
-        for edge in self.edges_mut() {
-            let tasks = edge.tasks();
+        if let Some(tasks) = self.edge.tasks() {
             assert!(
                 task < tasks,
                 "emitted directly to task {task}, but the bolt has only {tasks} tasks"
             );
-            edge.aim(task);
         }
+        self.edge.aim(task);
     }
 
     /// How many tasks the stream feeds. With several edges it is the fewest, and with none it is zero.
     pub fn tasks(&self) -> usize {
-        let last = self.last.as_ref().map_or(0, |edge| edge.tasks());
-        (self.others.iter().map(|edge| edge.tasks())).fold(last, usize::min)
+        self.edge.tasks().unwrap_or(0)
     }
 
     /// Whether any edge leaves the stream.
     pub fn is_wired(&self) -> bool {
-        self.last.is_some()
+        self.tasks() > 0
     }
 
     /// Sends a tuple with the given origin, or else with the stream's own.
     #[inline(always)]
     pub(crate) fn send(&mut self, row: Row<'_, S>, anchor: Option<&Anchor>) {
-        let anchor = anchor.unwrap_or(&self.anchor);
         self.emitted += 1;
-        if !self.others.is_empty() {
-            Self::send_copies(&mut self.others, copy_row::<S>(&row), anchor);
-        }
-        if let Some(edge) = &mut self.last {
-            edge.send(row, anchor);
-        }
-    }
-
-    #[inline(never)]
-    fn send_copies(edges: &mut [Box<dyn Edge<S>>], row: Row<'_, S>, anchor: &Anchor) {
-        if let [others @ .., last] = edges {
-            others
-                .iter_mut()
-                .for_each(|edge| edge.send(copy_row::<S>(&row), anchor));
-            last.send(row, anchor);
-        }
-    }
-
-    fn add(&mut self, edge: Box<dyn Edge<S>>) {
-        self.others.extend(self.last.replace(edge));
-    }
-
-    fn edges_mut(&mut self) -> impl Iterator<Item = &mut Box<dyn Edge<S>>> {
-        self.others.iter_mut().chain(&mut self.last)
+        self.edge.send(row, anchor.unwrap_or(&self.anchor));
     }
 }
 
 impl<S: Schema, Mode> Default for Stream<S, Mode> {
     fn default() -> Self {
         Self {
-            last: None,
-            others: Vec::new(),
+            edge: Fork::of(Vec::new()),
             anchor: Anchor::default(),
             emitted: 0,
             mode: PhantomData,
@@ -164,10 +137,15 @@ impl<'a> AnyStream<'a> {
     }
 }
 
+/// Something that gets a stream's tuples.
+pub(crate) enum Outlet {
+    Edge(LooseEdge),
+    Relay(SharedEdge, Rc<Gate>),
+    Tap(Tap),
+}
+
 pub(crate) trait ErasedStream {
-    fn attach(&mut self, edge: LooseEdge);
-    fn attach_relay(&mut self, edge: &SharedEdge, gate: &Rc<Gate>);
-    fn attach_tap(&mut self, tap: Tap);
+    fn connect(&mut self, outlets: Vec<Outlet>);
     fn follow(&mut self, anchor: &Anchor);
     /// Lets go of every lineage, and returns how many tuples were emitted since the last call.
     fn settle(&mut self) -> u64;
@@ -175,16 +153,15 @@ pub(crate) trait ErasedStream {
 }
 
 impl<S: Schema, Mode> ErasedStream for Stream<S, Mode> {
-    fn attach(&mut self, edge: LooseEdge) {
-        self.add(edge.into_typed::<S>());
-    }
-
-    fn attach_relay(&mut self, edge: &SharedEdge, gate: &Rc<Gate>) {
-        self.add(Box::new(Relay::new(edge, gate)));
-    }
-
-    fn attach_tap(&mut self, tap: Tap) {
-        self.others.push(Box::new(tap));
+    fn connect(&mut self, outlets: Vec<Outlet>) {
+        let edges = outlets.into_iter().map(|outlet| -> Box<dyn Edge<S>> {
+            match outlet {
+                Outlet::Edge(edge) => edge.into_typed::<S>(),
+                Outlet::Relay(edge, gate) => Box::new(Relay::new(edge, gate)),
+                Outlet::Tap(tap) => Box::new(tap),
+            }
+        });
+        self.edge = Fork::of(edges.collect());
     }
 
     #[inline(always)]
@@ -194,13 +171,12 @@ impl<S: Schema, Mode> ErasedStream for Stream<S, Mode> {
 
     fn settle(&mut self) -> u64 {
         self.anchor.lineage = None;
-        self.edges_mut().for_each(|edge| edge.settle());
+        self.edge.settle();
         std::mem::take(&mut self.emitted)
     }
 
     fn signal(&mut self, signal: Signal) -> bool {
-        self.edges_mut()
-            .fold(true, |told, edge| edge.signal(signal) & told)
+        self.edge.signal(signal)
     }
 }
 

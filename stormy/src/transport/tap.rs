@@ -28,8 +28,8 @@ impl<S: Schema> Edge<S> for Tap {
 
     fn aim(&mut self, _: usize) {}
 
-    fn tasks(&self) -> usize {
-        usize::MAX
+    fn tasks(&self) -> Option<usize> {
+        None
     }
 
     fn settle(&mut self) {}

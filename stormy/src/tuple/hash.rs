@@ -36,8 +36,8 @@ impl KeyHasher {
         }
     }
 
-    /// Each bolt hashes differently. Otherwise the keys of one table, emitted in its order, would pile
-    /// up in the next.
+    /// Each bolt hashes differently. Otherwise an uneven spread of keys over one bolt's tasks would
+    /// come again in the next.
     pub(crate) fn of_bolt(seed: u64, name: &str) -> Self {
         let mut hasher = Self::new(seed);
         hasher.write(name.as_bytes());

@@ -88,14 +88,38 @@ impl<'a> Text<'a> {
     pub fn same(&self, other: &Text<'_>) -> bool {
         self.high == other.high
             && (self.low == other.low
-                || self.outside().is_some_and(|long| long == other.as_bytes()))
+                || (self.outside().zip(other.outside())).is_some_and(|(a, b)| same_long(a, b)))
+    }
+}
+
+pub(crate) const PIECE: usize = 16;
+
+/// The starts of four pieces that cover text of this length, and may overlap. Most text that is too long
+/// for a slot is copied or compared this way, with no call and no further branch on its length.
+#[inline(always)]
+pub(crate) fn pieces(len: usize) -> Option<[usize; 4]> {
+    let last = len.wrapping_sub(PIECE);
+    (last <= 3 * PIECE).then(|| [0, last.min(PIECE), last.min(2 * PIECE), last])
+}
+
+#[inline(always)]
+fn same_long(a: &[u8], b: &[u8]) -> bool {
+    let piece = |text: &[u8], at: usize| {
+        // SAFETY: both texts have the length that the pieces are inside.
+        unsafe { text.as_ptr().add(at).cast::<u128>().read_unaligned() }
+    };
+    match pieces(a.len()).filter(|_| a.len() == b.len()) {
+        Some(pieces) => {
+            (pieces.into_iter()).fold(0, |bits, at| bits | piece(a, at) ^ piece(b, at)) == 0
+        }
+        None => a == b,
     }
 }
 
 /// Up to 15 bytes as two zero-padded words, with no branch on the length for the processor to mispredict.
 #[cfg(all(target_arch = "x86_64", not(miri)))]
 #[inline(always)]
-fn padded(bytes: &[u8]) -> (u64, u64) {
+pub(crate) fn padded(bytes: &[u8]) -> (u64, u64) {
     const PAGE: usize = 4096;
     const MASKS: [u128; INLINE + 1] = {
         let (mut masks, mut len) = ([0; INLINE + 1], 0);
@@ -129,11 +153,11 @@ fn padded(bytes: &[u8]) -> (u64, u64) {
 }
 
 #[cfg(not(all(target_arch = "x86_64", not(miri))))]
-use padded_piecewise as padded;
+pub(crate) use padded_piecewise as padded;
 
 /// Overlapping loads from both ends avoid a call to `memcpy`.
 #[inline(always)]
-fn padded_piecewise(bytes: &[u8]) -> (u64, u64) {
+pub(crate) fn padded_piecewise(bytes: &[u8]) -> (u64, u64) {
     let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
     match bytes.len() {
         0 => (0, 0),
@@ -208,8 +232,8 @@ mod tests {
     fn text_of_any_length_reads_back_and_compares_by_content() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut sample = || -> Vec<u8> {
-            let len = random.usize(..40);
-            let noise = random.usize(..60);
+            let len = random.usize(..80);
+            let noise = random.usize(..100);
             (0..len)
                 .map(|at| if at == noise { random.u8(..) } else { 0 })
                 .collect()

@@ -62,7 +62,7 @@ impl<S: Schema, K: Fn(&Row<'_, S>, SortKey) -> SortKey> Bolt for Sort<S, K> {
         );
         let ahead = |at: usize| order[at.min(order.len() - 1)].index();
         for at in 0..order.len() {
-            rows.prefetch(ahead(at + 8), ahead(at + 16));
+            rows.prefetch(ahead(at + 16), ahead(at + 32));
             out.emit_row(rows.get(ahead(at)));
         }
         Ok(())

@@ -3,12 +3,16 @@
 
 use super::key::SortKey;
 use crate::error::Result;
-use crate::memory::{prefetch, push_large};
+use crate::memory::{prefetch, push_large, reserve_large};
+use crate::tuple::text::padded;
 
 /// How many bytes of its key an entry holds.
 const STEP: usize = 12;
 /// Fewer entries than this are not worth a thread.
 const PARALLEL: usize = 1 << 14;
+
+/// How many runs of ties have their keys fetched at once.
+const TOGETHER: usize = 128;
 
 /// Part of a key, followed by the index of its tuple, which breaks ties.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,10 +21,8 @@ pub(super) struct Entry(u128);
 impl Entry {
     #[inline]
     fn new(bytes: &[u8], index: u32) -> Self {
-        let mut padded = [0; 16];
-        let len = bytes.len().min(STEP);
-        padded[..len].copy_from_slice(&bytes[..len]);
-        Self(u128::from_be_bytes(padded) | u128::from(index))
+        let (low, high) = padded(&bytes[..bytes.len().min(STEP)]);
+        Self(u128::from(low.swap_bytes()) << 64 | u128::from(high.swap_bytes() | u64::from(index)))
     }
 
     #[inline]
@@ -61,9 +63,10 @@ impl Order {
         self.scratch.clear();
         self.scratch = key(SortKey(std::mem::take(&mut self.scratch))).0;
         push_large(&mut self.entries, Entry::new(&self.scratch, index));
-        self.rests
-            .bytes
-            .extend_from_slice(self.scratch.get(STEP..).unwrap_or_default());
+        if let Some(rest) = self.scratch.get(STEP..) {
+            reserve_large(&mut self.rests.bytes, rest.len());
+            self.rests.bytes.extend_from_slice(rest);
+        }
         push_large(&mut self.rests.ends, self.rests.bytes.len());
         Ok(())
     }
@@ -113,29 +116,41 @@ fn in_parts(
 
 /// Sorts each run of equal entries by the further steps of their keys.
 fn break_ties(entries: &mut [Entry], rests: &Rests) {
-    let is_tie = |run: &&mut [Entry]| run.len() > 1;
-    let mut ties = Vec::new();
-    for run in entries.chunk_by_mut(Entry::ties_with).filter(is_tie) {
-        ties.push((run, 0));
-        while let Some((run, depth)) = ties.pop() {
-            run.iter()
-                .for_each(|entry| prefetch(rests.of(entry.index()).as_ptr()));
-            let mut goes_on = false;
-            for entry in run.iter_mut() {
-                let rest = rests.of(entry.index()).get(depth..).unwrap_or_default();
-                goes_on |= !rest.is_empty();
-                *entry = Entry::new(rest, entry.index() as u32);
-            }
-            if goes_on {
-                run.sort_unstable();
-                ties.extend(
-                    run.chunk_by_mut(Entry::ties_with)
-                        .filter(is_tie)
-                        .map(|run| (run, depth + STEP)),
-                );
-            }
+    let mut runs = ties_in(entries).peekable();
+    while runs.peek().is_some() {
+        // A few runs at a time go through all their steps, while their keys are in the cache.
+        let (mut ties, mut depth) = (Vec::from_iter(runs.by_ref().take(TOGETHER)), 0);
+        while !ties.is_empty() {
+            ties = take_step(ties, rests, depth);
+            depth += STEP;
         }
     }
+}
+
+fn ties_in(entries: &mut [Entry]) -> impl Iterator<Item = &mut [Entry]> {
+    let runs = entries.chunk_by_mut(Entry::ties_with);
+    runs.filter(|run| run.len() > 1)
+}
+
+/// Sorts each run by the step at `depth`, and returns those that still tie.
+fn take_step<'e>(runs: Vec<&'e mut [Entry]>, rests: &Rests, depth: usize) -> Vec<&'e mut [Entry]> {
+    let indices = || runs.iter().flat_map(|run| run.iter().map(|it| it.index()));
+    indices().for_each(|index| prefetch(rests.ends.as_ptr().wrapping_add(index)));
+    indices().for_each(|index| prefetch(rests.of(index).as_ptr().wrapping_add(depth)));
+    let mut ties = Vec::new();
+    for run in runs {
+        let mut goes_on = false;
+        for entry in run.iter_mut() {
+            let rest = rests.of(entry.index()).get(depth..).unwrap_or_default();
+            goes_on |= !rest.is_empty();
+            *entry = Entry::new(rest, entry.index() as u32);
+        }
+        if goes_on {
+            run.sort_unstable();
+            ties.extend(ties_in(run));
+        }
+    }
+    ties
 }
 
 #[cfg(test)]

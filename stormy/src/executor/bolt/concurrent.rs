@@ -89,12 +89,13 @@ type Ended<B> = (u64, Output<B>, Result<()>);
 
 impl<'b, B: AsyncBolt + 'b> Concurrent<'b, B> {
     fn new_outlet(&self) -> Outlet<B> {
-        let (mut out, gate) = (Output::<B>::new(&self.context), Rc::default());
-        out.each_stream(|index, stream| {
-            self.edges
-                .iter()
-                .filter(|(leaves, _)| *leaves == index)
-                .for_each(|(_, edge)| stream.attach_relay(edge, &gate));
+        let gate = Rc::default();
+        let out = Output::new(&self.context, |stream| {
+            let edges = self.edges.iter().filter(|(leaves, _)| *leaves == stream);
+            let relay = |(_, edge): &(_, SharedEdge)| {
+                crate::transport::stream::Outlet::Relay(Rc::clone(edge), Rc::clone(&gate))
+            };
+            edges.map(relay).collect()
         });
         Outlet { out, gate }
     }
@@ -245,7 +246,7 @@ impl<'b, B: AsyncBolt + 'b> Executes for Concurrent<'b, B> {
             let lineage = Lineage::joint(
                 work.origin
                     .iter()
-                    .map(|origin| Claim::new(origin, tuple.message))
+                    .map(|origin| Claim::new(origin, tuple.message()))
                     .collect(),
             );
             let origin = lineage
@@ -258,7 +259,7 @@ impl<'b, B: AsyncBolt + 'b> Executes for Concurrent<'b, B> {
             let ticket = clerk.ticket();
             self.start(None, origin, async move |bolt, out| {
                 let (row, desk) = (owned.row(), clerk.desk_of(&ticket, lineage.as_ref()));
-                let witness = clerk.witness::<B::In>(&row);
+                let witness = clerk.witness::<B::In>(&row, None);
                 let outcome = bolt.execute(Input::new(&row, 0, &desk), out).await;
                 witness.dismiss();
                 clerk.conclude(outcome, row, &desk, out)

@@ -10,6 +10,7 @@ use crate::component::output::Output;
 use crate::error::{FailureKind, Result};
 use crate::run::context::Context;
 use crate::run::metronome::Slice;
+use crate::state::table::Table;
 use crate::time::watermarks::{Partition, Progress};
 use crate::tracking::lineage::{Claim, Lineage};
 use crate::transport::inbox::{Reader, Reads};
@@ -83,8 +84,15 @@ pub(super) trait Executes<const INLET: usize = 0>: Driver {
 
 pub(super) type TuplesOf<'a, S> = Tuples<'a, <S as Schema>::Fields>;
 
-/// How many tuples ahead a key's bucket is fetched: enough to hide a trip to memory.
-pub(super) const LOOKAHEAD: u64 = 32;
+/// The next tuple, having had `table` look ahead to those after it.
+#[inline(always)]
+pub(super) fn next_keyed<'t, F: Field, K: Field, V>(
+    tuples: &'t mut Tuples<'_, F>,
+    table: &Table<K, V>,
+) -> Option<Arrival<'t, F>> {
+    table.look_ahead(|distance| tuples.hash_ahead(distance));
+    tuples.next()
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Hook {

@@ -11,6 +11,7 @@ use crate::error::{Error, Result, WithSources};
 use crate::run::context::Context;
 use crate::tracking::held::Holder;
 use crate::tracking::lineage::Lineage;
+use crate::transport::lane::Arrival;
 use crate::tuple::schema::{Row, Schema, describe};
 
 /// Keeps a task's account of held tuples, and of the tuple that went wrong.
@@ -129,23 +130,42 @@ impl Clerk {
     #[inline(always)]
     pub fn execute<B: DeclaredBolt>(
         &self,
-        row: Row<'_, B::In>,
-        message: u32,
+        tuple: Arrival<'_, <B::In as Schema>::Fields>,
         desk: &Desk<'_>,
         out: &mut Output<B>,
         call: impl FnOnce(Input<'_, B>, &mut Output<B>) -> Result<()>,
     ) -> Result<()> {
+        let (message, twin) = (tuple.message(), tuple.twin());
+        let row = B::In::from_fields(tuple.unpack());
         out.main.anchor.message = message;
-        let witness = self.witness::<B::In>(&row);
+        let witness = self.witness::<B::In>(&row, twin);
         let outcome = call(Input::new(&row, message, desk), out);
         witness.dismiss();
         self.conclude(outcome, row, desk, out)
     }
 
-    /// Notes the tuple if a panic unwinds past the result.
+    /// Notes the tuple if a panic unwinds past the result. With a twin in the lane to look at
+    /// instead, the row can stay in registers.
     #[inline(always)]
-    pub fn witness<'a, 'row, S: Schema>(&'a self, row: &'a Row<'row, S>) -> Witness<'a, 'row, S> {
-        Witness { clerk: self, row }
+    pub fn witness<'a, 'row, S: Schema>(
+        &'a self,
+        row: &'a Row<'row, S>,
+        twin: Option<Arrival<'a, S::Fields>>,
+    ) -> Witness<'a, 'row, S> {
+        Witness {
+            clerk: self,
+            row: twin.is_none().then_some(row),
+            twin,
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn blame<S: Schema>(&self, row: Option<&Row<'_, S>>, twin: Option<Arrival<'_, S::Fields>>) {
+        if std::thread::panicking() {
+            let twin = twin.map(|twin| describe::<S>(&S::from_fields(twin.unpack())));
+            self.0.culprit.set(twin.or(row.map(describe::<S>)));
+        }
     }
 
     #[inline(always)]
@@ -188,7 +208,8 @@ impl Clerk {
 
 pub(super) struct Witness<'a, 'row, S: Schema> {
     clerk: &'a Clerk,
-    row: &'a Row<'row, S>,
+    row: Option<&'a Row<'row, S>>,
+    twin: Option<Arrival<'a, S::Fields>>,
 }
 
 impl<S: Schema> Witness<'_, '_, S> {
@@ -201,8 +222,6 @@ impl<S: Schema> Witness<'_, '_, S> {
 impl<S: Schema> Drop for Witness<'_, '_, S> {
     #[inline(always)]
     fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.clerk.0.culprit.set(Some(describe::<S>(self.row)));
-        }
+        self.clerk.blame::<S>(self.row, self.twin.take());
     }
 }

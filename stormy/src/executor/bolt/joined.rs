@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::driver::{Driver, Executes, Hook, LOOKAHEAD, TuplesOf, Work};
+use super::driver::{Driver, Executes, Hook, TuplesOf, Work, next_keyed};
 use super::execute::Clerk;
 use super::timeline::Timeline;
 use crate::checkpoint::seat::Belongings;
@@ -220,21 +220,19 @@ impl<B: JoinBolt<Left: Keepable, Right: Keepable>> Joined<B> {
             out, clerk, slice, ..
         } = work;
         let arrival = self.timeline.arrival();
-        loop {
-            if let Some(hash) = tuples.hash_ahead(LOOKAHEAD) {
-                self.table.prefetch(hash);
-            }
-            let Some(tuple) = tuples.next() else { break };
+        (self.table.table()).start_looking_ahead(|distance| tuples.hash_ahead(distance));
+        while let Some(tuple) = next_keyed(&mut tuples, self.table.table()) {
             let slots = tuple.slots();
-            out.main.anchor.message = tuple.message;
+            out.main.anchor.message = tuple.message();
             let (at, sides) = self.table.open(
-                tuple.hash,
+                tuple.hash(),
                 #[inline(always)]
                 |key| <B::Key as KeyOf<H::Mine>>::matches(key.slots(), slots),
                 || <B::Key as KeyOf<H::Mine>>::extract(slots),
             );
+            let twin = tuple.twin();
             let row = H::Mine::from_fields(tuple.unpack());
-            let witness = clerk.witness::<H::Mine>(&row);
+            let witness = clerk.witness::<H::Mine>(&row, twin);
             let divert = |error, out: &mut Output<B>| {
                 clerk.divert(error, B::described(&describe::<H::Mine>(&row)), out)
             };

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::driver::{Driver, Executes, Hook, LOOKAHEAD, TuplesOf, Work};
+use super::driver::{Driver, Executes, Hook, TuplesOf, Work, next_keyed};
 use super::execute::Clerk;
 use crate::checkpoint::seat::Belongings;
 use crate::component::declared::kind;
 use crate::component::keyed::{KeyedBolt, States};
 use crate::component::output::Output;
-use crate::component::timer::{Alarm, Request, Timer};
+use crate::component::timer::{Alarm, Request, Requests, Timer};
 use crate::error::Result;
 use crate::executor::task::{Assignment, Profile, Runner, Task};
 use crate::run::context::Context;
@@ -71,7 +71,7 @@ struct Keyed<B: KeyedBolt> {
 impl<B: KeyedBolt> Keyed<B> {
     /// Does what a call asked for its key.
     #[inline(never)]
-    fn obey(&mut self, at: At, requests: &mut Vec<Request>) -> Result<()> {
+    fn obey(&mut self, at: At, requests: Requests) -> Result<()> {
         let entry = self.states.0.entry(at);
         let mut change = |domain: usize, change: &dyn Fn(&mut BTreeSet<i64>)| {
             let timers = &mut self.timers[domain];
@@ -85,7 +85,7 @@ impl<B: KeyedBolt> Keyed<B> {
             Timer::Event(time) => (EVENT, time),
         };
         let mut clears = false;
-        for request in requests.drain(..) {
+        for request in requests {
             match request {
                 Request::Set(Timer::Event(_)) if !self.context.state.duties.has_event_time => {
                     return Err("it sets a timer by event time, but no component before it has an `event_time(..)`".into());
@@ -144,7 +144,7 @@ impl<B: KeyedBolt> Keyed<B> {
                 desk: &desk,
             };
             self.bolt.timer(alarm, &mut entry.value, out)?;
-            self.obey(at, desk.requests.get_mut())?;
+            self.obey(at, std::mem::take(desk.requests.get_mut()))?;
         }
         Ok(())
     }
@@ -165,29 +165,24 @@ impl<B: KeyedBolt> Executes for Keyed<B> {
             self.states.0.expire(self.context.run.clock.millis());
         }
         let mut desk = clerk.desk(origin);
-        loop {
-            if let Some(hash) = tuples.hash_ahead(LOOKAHEAD) {
-                self.states.0.prefetch(hash);
-            }
-            let Some(tuple) = tuples.next() else { break };
-            let (slots, message) = (tuple.slots(), tuple.message);
+        (self.states.0.table()).start_looking_ahead(|distance| tuples.hash_ahead(distance));
+        while let Some(tuple) = next_keyed(&mut tuples, self.states.0.table()) {
+            let slots = tuple.slots();
             let (at, entry) = self.states.0.open(
-                tuple.hash,
+                tuple.hash(),
                 #[inline(always)]
                 |key| B::Key::matches(key.slots(), slots),
                 || B::Key::extract(slots),
             );
-            let row = B::In::from_fields(tuple.unpack());
             clerk.execute(
-                row,
-                message,
+                tuple,
                 &desk,
                 out,
                 #[inline(always)]
                 |input, out| self.bolt.execute(input, &mut entry.value, out),
             )?;
             if !desk.requests.get_mut().is_empty() {
-                self.obey(at, desk.requests.get_mut())?;
+                self.obey(at, std::mem::take(desk.requests.get_mut()))?;
             }
             if slice.is_over() {
                 break;

@@ -11,8 +11,6 @@ use crate::error::Result;
 use crate::executor::task::{Assignment, Runner, Task};
 use crate::run::context::Context;
 
-use crate::tuple::schema::Schema;
-
 impl<B: Bolt> Runner<B> for kind::Bolt {
     fn task<'a>(bolt: B, assignment: Assignment) -> Box<dyn Task + 'a>
     where
@@ -66,11 +64,8 @@ impl<B: Bolt> Executes for Plain<B> {
         } = work;
         let desk = clerk.desk(origin);
         while let Some(tuple) = tuples.next() {
-            let message = tuple.message;
-            let row = B::In::from_fields(tuple.unpack());
             clerk.execute(
-                row,
-                message,
+                tuple,
                 &desk,
                 out,
                 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::driver::{Driver, Executes, Hook, LOOKAHEAD, TuplesOf, Work};
+use super::driver::{Driver, Executes, Hook, TuplesOf, Work, next_keyed};
 use super::execute::Clerk;
 use super::timeline::Timeline;
 use crate::checkpoint::seat::Belongings;
@@ -129,21 +129,17 @@ impl<B: WindowBolt> Executes for Windowed<B> {
             slice,
         } = work;
         let (desk, arrival) = (clerk.desk(origin), self.timeline.arrival());
-        loop {
-            if let Some(hash) = tuples.hash_ahead(LOOKAHEAD) {
-                self.table.prefetch(hash);
-            }
-            let Some(tuple) = tuples.next() else { break };
-            let (slots, message) = (tuple.slots(), tuple.message);
+        (self.table.table()).start_looking_ahead(|distance| tuples.hash_ahead(distance));
+        while let Some(tuple) = next_keyed(&mut tuples, self.table.table()) {
+            let slots = tuple.slots();
             let (at, _) = self.table.open(
-                tuple.hash,
+                tuple.hash(),
                 #[inline(always)]
                 |key| B::Key::matches(key.slots(), slots),
                 || B::Key::extract(slots),
             );
             clerk.execute(
-                B::In::from_fields(tuple.unpack()),
-                message,
+                tuple,
                 &desk,
                 out,
                 #[inline(always)]
