@@ -42,42 +42,32 @@ pub(crate) fn prefetch_to_write<T>(address: *const T, len: usize) {
     let _ = (address, len);
 }
 
-/// An empty vector that the kernel may back with huge pages. Filling a large one then takes a 512th
-/// of the page faults, and reading it at random far fewer TLB misses.
-pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
-    #[allow(unused_mut)]
-    let mut vector = Vec::<T>::with_capacity(capacity);
-    #[cfg(all(target_os = "linux", not(miri)))]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let start = vector.as_mut_ptr().cast::<u8>();
-        let skipped = start.align_offset(HUGE_PAGE);
-        let len = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-        if len > 0 {
-            // SAFETY: the range is inside the vector's allocation, and this advice keeps its contents.
-            unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
-        }
-    }
-    vector
-}
-
-/// Like `reserve`, but grows into a [`large_vec`].
+/// Like `reserve`, for a vector that may get large. The kernel may then back it with huge pages, so
+/// filling it takes a 512th of the page faults, and reading it at random far fewer TLB misses.
 #[inline(always)]
 pub(crate) fn reserve_large<T>(vector: &mut Vec<T>, more: usize) {
-    #[cold]
-    fn grow<T>(vector: &mut Vec<T>, len: usize) {
-        // Room that is never touched takes no memory, while each move touches all of it again.
-        let factor = if len * size_of::<T>() < 64 << 20 {
-            8
-        } else {
-            2
-        };
-        let mut larger = large_vec(factor * len);
-        larger.append(vector);
-        *vector = larger;
-    }
     if more > vector.capacity() - vector.len() {
-        grow(vector, vector.len() + more);
+        grow(vector, more);
+    }
+}
+
+#[cold]
+fn grow<T>(vector: &mut Vec<T>, more: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let len = (vector.len() + more).max(2 * vector.len());
+    if len * size_of::<T>() < HUGE_PAGE / 2 {
+        return vector.reserve(more);
+    }
+    // Whole huge pages, the allocator's header included, are remapped as they are in place of a copy.
+    let bytes = (len * size_of::<T>() + 2 * CACHE_LINE).next_multiple_of(HUGE_PAGE) - CACHE_LINE;
+    vector.reserve_exact(len.max(bytes / size_of::<T>()) - vector.len());
+    #[cfg(all(target_os = "linux", not(miri)))]
+    {
+        // From the start of the page, since advice for a part of a mapping would cut it in two.
+        let start = vector.as_mut_ptr().map_addr(|address| address & !4095);
+        let len = vector.as_ptr().addr() - start.addr() + vector.capacity() * size_of::<T>();
+        // SAFETY: these pages are mapped, since the vector is in them, and this advice keeps their contents.
+        unsafe { libc::madvise(start.cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 

@@ -73,6 +73,77 @@ fn a_guard_settles_its_own_message_from_another_thread() {
 }
 
 #[test]
+fn tuples_that_share_a_guard_share_its_fate_and_no_others_do() {
+    for seed in 0..8 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        // A message is acked at once, or has its two tuples join the guard that is acked or the one that fails.
+        let share = 1 << (seed % 4 * 2);
+        let places = Vec::from_iter((0..3000).map(|_| random.usize(..2 + share)));
+        let with_place = |place| Vec::from_iter((0..3000).filter(|&n| places[n as usize] == place));
+        let (fates, guards, seen) = (Fates::new(), Log::new(), Log::new());
+        guards.entries().extend([None, None]);
+        let (shared, all_places, count) = (guards.clone(), places.clone(), seen.clone());
+        let handle = topology! {
+            spout numbers = fates.spout(0..3000).never_done();
+            bolt twice[2] = step(|input, out| {
+                out.emit(input.n);
+                out.emit(input.n);
+                Ok(())
+            });
+            bolt holder = step(move |input, _| {
+                if let Some(guard) = shared.entries().get_mut(all_places[input.n as usize]) {
+                    input.hold_with(guard);
+                }
+                count.push(());
+                Ok(())
+            });
+            numbers -> shuffle -> twice -> global -> holder;
+        }
+        .start()
+        .unwrap();
+        seen.wait_for(6000);
+        fates
+            .acked
+            .wait_for(3000 - with_place(0).len() - with_place(1).len());
+        assert!(fates.acks().iter().all(|&n| places[n as usize] > 1));
+
+        let [acked, failed] = guards.take().try_into().unwrap();
+        failed.unwrap().fail();
+        acked.unwrap().ack();
+        handle.stop();
+        let report = join(handle).unwrap();
+        assert_eq!(fates.failures(), with_place(1), "seed {seed}");
+        fates.assert_each_settled_once();
+        let holder = report.components.last().unwrap().total;
+        let failed = 2 * with_place(1).len() as u64;
+        assert_eq!((holder.acked, holder.failed), (6000 - failed, failed));
+    }
+}
+
+#[test]
+fn an_emit_is_anchored_to_no_tuple_that_joins_the_guard_later() {
+    let (fates, mut guard) = (Fates::new(), None);
+    run(topology! {
+        spout numbers = fates.spout(0..6);
+        bolt gather = step(move |input, out| {
+            input.hold_with(&mut guard);
+            match input.n {
+                2 => out.anchored(&guard).emit(0),
+                5 => guard.take().unwrap().ack(),
+                _ => {}
+            }
+            Ok(())
+        });
+        bolt judge = fail_if(|_| true);
+        numbers -> global -> gather -> shuffle -> judge;
+    });
+    assert_eq!(
+        (fates.failures(), fates.acks()),
+        (vec![0, 1, 2], vec![3, 4, 5])
+    );
+}
+
+#[test]
 fn a_tuple_with_several_anchors_keeps_and_fails_all_their_messages() {
     let (fates, guards) = (Fates::new(), Log::new());
     let handle = topology! {

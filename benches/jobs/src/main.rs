@@ -45,6 +45,7 @@ fn main() -> Result<()> {
         "running_counts" => shapes::running_counts(job, tallies),
         "start_up" => shapes::start_up(job, tallies),
         "held" => settling::held(job, tallies),
+        "held_together" => settling::held_together(job, tallies),
         "failures" => settling::failures(job, tallies),
         "async_ready" | "async_client" | "async_sleep" => awaiting::look_up(job, tallies),
         "window_sliding" => windows::sliding(job, tallies),

@@ -39,6 +39,45 @@ impl Bolt for Gather {
     }
 }
 
+/// The same, with one guard for all of them.
+#[bolt(input(key: u64, value: u64), output(tally: Tally))]
+#[derive(Default)]
+struct GatherTogether {
+    tally: Tally,
+    count: usize,
+    held: Option<Held>,
+}
+
+impl Bolt for GatherTogether {
+    fn execute(&mut self, input: Input<Self>, out: &mut Output<Self>) -> Result<()> {
+        self.tally.add(digest(input.key, input.value));
+        input.hold_with(&mut self.held);
+        self.count += 1;
+        if self.count == HELD {
+            self.flush(out)?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, out: &mut Output<Self>) -> Result<()> {
+        if let Some(held) = self.held.take() {
+            out.anchored([&held]).emit(std::mem::take(&mut self.tally));
+            held.ack();
+            self.count = 0;
+        }
+        Ok(())
+    }
+}
+
+pub fn held_together(job: &'static Job, tallies: &Tallies) -> Result<()> {
+    run! {
+        tallies <- [gather];
+        spout pairs[job.tasks] = Pairs::new(job, pair);
+        bolt gather[job.tasks] = GatherTogether::default();
+        pairs -> fields(key) -> gather;
+    }
+}
+
 pub fn held(job: &'static Job, tallies: &Tallies) -> Result<()> {
     run! {
         tallies <- [gather];

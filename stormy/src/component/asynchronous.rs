@@ -110,7 +110,8 @@ pub trait AsyncBolt: DeclaredBolt {
         64
     }
 
-    /// Whether emits leave in the order of the inputs that they came from. If not, each leaves at once.
+    /// Whether emits leave in the order of the inputs that they came from. If not, each leaves at once,
+    /// and a slow call delays the ack of no other message.
     fn ordered(&self) -> bool {
         true
     }

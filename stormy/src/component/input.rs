@@ -92,10 +92,23 @@ impl<'a, B: DeclaredBolt> Input<'a, B> {
         Held::new(self.claim(), self.desk.holder)
     }
 
+    /// Like [`hold`](Self::hold), for tuples that will be acked or failed together. It adds the tuple to
+    /// `guard`, or starts that if it is `None`, which costs far less than a guard for each.
+    ///
+    /// # Panics
+    /// If another task started the guard.
+    #[inline]
+    pub fn hold_with(&self, guard: &mut Option<Held>) {
+        match guard {
+            Some(guard) => guard.join(self.desk.origin, self.message, self.desk.holder),
+            None => *guard = Some(self.hold()),
+        }
+    }
+
     /// Gives the tuple's messages a full [message time-out](crate::Topology::message_timeout) from now.
     pub fn extend_deadline(&self) {
         if let Some(claim) = self.claim() {
-            claim.extend_deadline(&self.desk.holder.0.run.clock);
+            claim.extend_deadline(&self.desk.holder.context.run.clock);
         }
     }
 

@@ -181,7 +181,7 @@ impl<C: DeclaredBolt> Output<C> {
             .map(|lineage| Claim::new(lineage, *message));
         let claims = held
             .into_iter()
-            .filter_map(|held| held.claim.clone())
+            .flat_map(|held| held.claims.iter().cloned())
             .chain(current)
             .collect();
         self.with_anchor(Anchor {

@@ -51,7 +51,8 @@ pub trait CurrentKey {
 
     /// Sets a timer for `delay` from now by the clock, and returns it for cancelling.
     fn set_timer_after(&self, delay: Duration) -> Timer {
-        let timer = Timer::Clock(self.desk().holder.0.run.clock.millis() + millis(delay).max(1));
+        let timer =
+            Timer::Clock(self.desk().holder.context.run.clock.millis() + millis(delay).max(1));
         self.set_timer(timer);
         timer
     }

@@ -46,13 +46,13 @@ impl Awaiter {
         }
     }
 
-    /// Makes tokio's timers, sockets and `spawn` available while the result lives.
-    pub fn enter(&mut self) -> Result<tokio::runtime::EnterGuard<'_>> {
+    /// Entering it makes tokio's timers, sockets and `spawn` available.
+    pub fn tokio(&mut self) -> Result<tokio::runtime::Handle> {
         let tokio = self
             .tokio
             .take()
             .map_or_else(|| self.context.run.tokio(), Ok)?;
-        Ok(self.tokio.insert(tokio).enter())
+        Ok(self.tokio.insert(tokio).clone())
     }
 
     pub fn complete(&mut self, future: impl Future<Output = Result<()>>) -> Result<()> {
@@ -65,8 +65,8 @@ impl Awaiter {
         is_over: fn(&Context) -> bool,
         future: impl Future<Output = Result<T>>,
     ) -> Result<Option<T>> {
-        drop(self.enter()?);
-        let _entered = self.tokio.as_ref().map(tokio::runtime::Handle::enter);
+        let tokio = self.tokio()?;
+        let _entered = tokio.enter();
         let mut future = pin!(future);
         let mut deadline = None;
         loop {

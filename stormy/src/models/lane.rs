@@ -73,7 +73,7 @@ fn check(tuples: [(u64, bool); 3]) {
                 }
                 sender.push(n, 0, 0, &anchor);
             }
-            assert!(sender.try_mark(|| Mark::Signal(Signal::End(Closing::Finished))));
+            assert!(sender.try_mark(Mark::Signal(Signal::End(Closing::Finished))));
             sender
         });
 

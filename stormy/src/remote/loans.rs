@@ -41,7 +41,7 @@ impl Loan {
     fn claim(&self, message: u32) -> Option<Claim> {
         match &self.visit {
             Some(visit) => (message < self.messages).then(|| Claim::new(&visit.lineage, message)),
-            None => self.held.get(&message)?.claim.clone(),
+            None => self.held.get(&message)?.claims.first().cloned(),
         }
     }
 }
@@ -68,10 +68,10 @@ impl Loans {
             .iter()
             .filter(|task| task.place.task == 0);
         let holders = firsts.map(|state| {
-            Arc::new(Holder(Context {
+            Holder::new(Context {
                 run: Arc::clone(run),
                 state: Arc::clone(state),
-            }))
+            })
         });
         Self {
             run: Arc::clone(run),

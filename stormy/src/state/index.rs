@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use crate::memory::{large_vec, prefetch};
+use crate::memory::{prefetch, reserve_large};
 
 const FIRST_SIZE: usize = 64;
 
@@ -23,7 +23,8 @@ impl Index {
         let size = std::iter::successors(Some(FIRST_SIZE), |size| Some(2 * size))
             .find(|&size| Self::room(size) >= keys)
             .expect("sizes have no end");
-        let mut buckets = large_vec(size);
+        let mut buckets = Vec::new();
+        reserve_large(&mut buckets, size);
         buckets.resize(size, Bucket::default());
         Self { buckets }
     }
@@ -35,7 +36,8 @@ impl Index {
         match size {
             ..0x1_0000 => size / 16,
             0x1_0000..0x8_0000 => size / 4,
-            _ => size / 2,
+            0x8_0000..0x40_0000 => size / 2,
+            _ => size / 4 * 3,
         }
     }
 

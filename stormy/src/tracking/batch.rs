@@ -74,8 +74,13 @@ impl Batch {
         self.claims_on(message).fetch_add(1, Ordering::Relaxed);
     }
 
-    pub fn release(&self, message: u32) {
-        if self.claims_on(message).fetch_sub(1, Ordering::AcqRel) & !FAILED == 1 {
+    pub fn release(&self, messages: impl IntoIterator<Item = u32>) {
+        let was_last =
+            |message| self.claims_on(message).fetch_sub(1, Ordering::AcqRel) & !FAILED == 1;
+        if messages
+            .into_iter()
+            .fold(false, |any, message| was_last(message) | any)
+        {
             self.announce();
         }
     }

@@ -260,10 +260,10 @@ impl<F: Field> Import for Importer<F> {
         if *left == 0 && !bytes.is_empty() {
             return Err("tuples are followed by bytes that belong to none".into());
         }
-        Ok(*left == 0 && self.sender.try_follow(&Anchor::default()))
+        Ok(*left == 0 && self.sender.try_let_go())
     }
 
     fn signal(&mut self, signal: Signal) -> bool {
-        self.sender.try_mark(|| Mark::Signal(signal))
+        self.sender.try_mark(Mark::Signal(signal))
     }
 }

@@ -16,10 +16,6 @@ use crate::time::watermarks::Progress;
 use crate::tracking::lineage::{Anchor, Lineage, Visit};
 use crate::tuple::field::Field;
 
-/// What all the lanes of a run may take, for tuples and for text each.
-const RUN_BUDGET: usize = 10 << 20;
-const LANE_BUDGET: std::ops::RangeInclusive<usize> = 1 << 10..=512 << 10;
-
 /// How much work may wait for a task, and how many tuples may whatever its pace.
 #[derive(Clone, Copy)]
 pub struct Backlog {
@@ -53,6 +49,14 @@ pub(crate) struct LaneSpec {
 }
 
 impl LaneSpec {
+    /// The bytes that a lane may take, for tuples and for text each. Lanes share 10 MiB until that would
+    /// leave them too short to be worth waking a thread for, and from there on up to 128 MiB.
+    fn budget(self) -> usize {
+        let share = |all: usize| all / self.in_run;
+        let least = share(128 << 20).clamp(1 << 10, 8 << 10);
+        share(10 << 20).clamp(least, 512 << 10)
+    }
+
     /// How many tuples may be queued: what the receiver gets through in the backlog's time. It opens
     /// gradually as tuples are `taken`, so a task that is slow from its first tuple never gets many.
     pub fn window(self, receiver: &TaskState, taken: u64) -> u64 {
@@ -118,13 +122,13 @@ pub(crate) fn lane<F: Field>(
     to: &Arc<TaskState>,
     spec: LaneSpec,
 ) -> (Sender<F>, Receiver<F>) {
-    let budget = (RUN_BUDGET / spec.in_run).clamp(*LANE_BUDGET.start(), *LANE_BUDGET.end());
+    let budget = spec.budget();
     let capacity = 1
         << (budget / size_of::<Entry<F::Slot<'static>>>())
             .max(2)
             .ilog2();
     let (rows, rows_out) = ring::ring(capacity);
-    let (marks, marks_out) = ring::ring((capacity / 8).clamp(4, 512));
+    let (marks, marks_out) = ring::ring((capacity / 4).clamp(4, 512));
     let bequest = Bequest::default();
     let receiver = Receiver {
         rows: rows_out,
@@ -175,9 +179,10 @@ impl<F: Field> Sender<F> {
 
     /// Gets ready for that tuple and up to `stint` in all, unless the lane is full.
     pub fn make_ready(&mut self, bytes: usize, anchor: &Anchor, stint: u64) -> bool {
-        if !self
-            .rows
-            .allow(self.spec.window(&self.receiver, self.rows.taken()), stint)
+        if !self.rows.can_push()
+            && !self
+                .rows
+                .allow(self.spec.window(&self.receiver, self.rows.taken()), stint)
         {
             return false;
         }
@@ -209,29 +214,38 @@ impl<F: Field> Sender<F> {
         self.bell.nudge();
     }
 
-    /// Tells the receiver that tuples from here on descend from `anchor`, unless the lane is full.
-    pub fn try_follow(&mut self, anchor: &Anchor) -> bool {
-        let component = self.receiver.component;
-        let visit = || {
-            Mark::Lineage(
-                anchor
-                    .lineage
-                    .as_ref()
-                    .map(|lineage| Visit::new(lineage, component)),
-            )
-        };
-        let told = self.lineage == anchor.identity() || self.try_mark(visit);
+    /// Tells the receiver that no more tuples descend from the last lineage, unless the lane is full.
+    pub fn try_let_go(&mut self) -> bool {
+        let told = self.lineage == 0 || self.try_mark(Mark::Lineage(None));
         if told {
-            // The receiver keeps the visit until the next mark, so no other lineage can take this identity.
-            self.lineage = anchor.identity();
+            self.lineage = 0;
         }
         told
     }
 
-    pub fn try_mark(&mut self, mark: impl FnOnce() -> Mark) -> bool {
-        let has_room = self.marks.can_push() || self.marks.allow(u64::MAX, u64::MAX);
+    /// Marks the origin of the tuple that is about to be pushed, and whose push wakes the receiver.
+    fn try_follow(&mut self, anchor: &Anchor) -> bool {
+        if self.lineage != anchor.identity() {
+            if !self.has_room_for_mark() {
+                return false;
+            }
+            let visit =
+                (anchor.lineage.as_ref()).map(|lineage| Visit::new(lineage, self.component()));
+            self.marks.push((self.rows.pushed(), Mark::Lineage(visit)));
+            // The receiver keeps the visit until the next mark, so no other lineage can take this identity.
+            self.lineage = anchor.identity();
+        }
+        true
+    }
+
+    fn has_room_for_mark(&mut self) -> bool {
+        self.marks.can_push() || self.marks.allow(u64::MAX, u64::MAX)
+    }
+
+    pub fn try_mark(&mut self, mark: Mark) -> bool {
+        let has_room = self.has_room_for_mark();
         if has_room {
-            self.marks.push((self.rows.pushed(), mark()));
+            self.marks.push((self.rows.pushed(), mark));
             self.bell.ring();
         }
         has_room
@@ -241,7 +255,7 @@ impl<F: Field> Sender<F> {
     pub fn try_time(&mut self, time: Progress, most: u64) -> bool {
         let told = self.time == time
             || self.marks.pushed() - self.marks.taken() <= most
-                && self.try_mark(|| Mark::Signal(Signal::Time(time)));
+                && self.try_mark(Mark::Signal(Signal::Time(time)));
         if told {
             self.time = time;
         }

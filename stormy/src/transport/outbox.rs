@@ -121,11 +121,7 @@ impl<F: Field> Outbox<F> {
     pub fn settle(&mut self) {
         if std::mem::take(&mut self.used) {
             for task in 0..self.tasks() {
-                self.wait_for(|outbox| {
-                    outbox.lanes[task]
-                        .try_follow(&Anchor::default())
-                        .then_some(())
-                });
+                self.wait_for(|outbox| outbox.lanes[task].try_let_go().then_some(()));
                 self.lanes[task].end_stint();
             }
         }
@@ -144,7 +140,7 @@ impl<F: Field> Outbox<F> {
         for task in 0..self.tasks() {
             self.wait_for(|Self { lanes, time, .. }| {
                 let lane = &mut lanes[task];
-                (lane.try_time(*time, u64::MAX) && lane.try_mark(|| Mark::Signal(signal)))
+                (lane.try_time(*time, u64::MAX) && lane.try_mark(Mark::Signal(signal)))
                     .then_some(())
             });
         }

@@ -24,6 +24,7 @@ pub struct Direct;
 pub struct Stream<S: Schema, Mode = Grouped> {
     /// One edge, or a fork of any other number.
     edge: Box<dyn Edge<S>>,
+    tasks: usize,
     pub(crate) anchor: Anchor,
     emitted: u64,
     mode: PhantomData<Mode>,
@@ -87,19 +88,19 @@ impl<S: Schema, Mode> Stream<S, Mode> {
         S::with_row(values, |row| self.send(row, None));
     }
 
+    #[inline]
     pub(crate) fn aim(&mut self, task: usize) {
-        if let Some(tasks) = self.edge.tasks() {
-            assert!(
-                task < tasks,
-                "emitted directly to task {task}, but the bolt has only {tasks} tasks"
-            );
-        }
+        let tasks = self.tasks;
+        assert!(
+            task < tasks || tasks == 0,
+            "emitted directly to task {task}, but the bolt has only {tasks} tasks"
+        );
         self.edge.aim(task);
     }
 
     /// How many tasks the stream feeds. With several edges it is the fewest, and with none it is zero.
     pub fn tasks(&self) -> usize {
-        self.edge.tasks().unwrap_or(0)
+        self.tasks
     }
 
     /// Whether any edge leaves the stream.
@@ -119,6 +120,7 @@ impl<S: Schema, Mode> Default for Stream<S, Mode> {
     fn default() -> Self {
         Self {
             edge: Fork::of(Vec::new()),
+            tasks: 0,
             anchor: Anchor::default(),
             emitted: 0,
             mode: PhantomData,
@@ -162,11 +164,12 @@ impl<S: Schema, Mode> ErasedStream for Stream<S, Mode> {
             }
         });
         self.edge = Fork::of(edges.collect());
+        self.tasks = self.edge.tasks().unwrap_or(0);
     }
 
     #[inline(always)]
     fn follow(&mut self, anchor: &Anchor) {
-        self.anchor.follow(anchor);
+        self.anchor.move_to(anchor.lineage.as_ref(), anchor.message);
     }
 
     fn settle(&mut self) -> u64 {

@@ -50,6 +50,7 @@ pub const ROWS: &[Row] = rows! {
     one_per_call: 80_000_000;
     running_counts: 100_000_000;
     held: 20_000_000;
+    held_together: 20_000_000;
     failures: 40_000_000;
     async_ready: 2_000_000, peer = "tokio loop", target = 0.9;
     async_client: 1_000_000, peer = "tokio loop", target = 0.9;

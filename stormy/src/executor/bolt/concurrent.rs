@@ -1,16 +1,16 @@
 //! Calls `AsyncBolt`, with several calls in progress at once.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use futures_util::future::LocalBoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::driver::{Driver, Executes, Hook, TuplesOf, Work};
+use super::execute::{Clerk, Ticket};
 use crate::checkpoint::seat::Belongings;
 use crate::component::asynchronous::AsyncBolt;
 use crate::component::declared::kind;
@@ -22,8 +22,8 @@ use crate::executor::task::{Assignment, Runner, Task};
 use crate::run::context::Context;
 use crate::tracking::lineage::{Claim, Lineage, Visit};
 use crate::transport::inbox::LooseLane;
-
 use crate::transport::relay::{Gate, SharedEdge};
+use crate::transport::stream::Outlet;
 use crate::tuple::schema::{OwnedRow, Schema};
 
 impl<B: AsyncBolt> Runner<B> for kind::AsyncBolt {
@@ -34,33 +34,40 @@ impl<B: AsyncBolt> Runner<B> for kind::AsyncBolt {
         let (edges, context) = (std::mem::take(&mut assignment.edges), &assignment.context);
         let driver = Concurrent {
             futures: FuturesUnordered::new(),
+            perform,
             bolt: Rc::new(bolt),
             edges: edges
                 .into_iter()
                 .map(|(stream, edge)| (stream, Rc::new(RefCell::new(edge))))
                 .collect(),
-            calls: BTreeMap::new(),
-            started: 0,
-            spare: Vec::new(),
+            calls: Vec::new(),
+            free: Vec::new(),
+            settled: 0,
+            order: VecDeque::new(),
             limit: 1,
             ordered: true,
             waker: Arc::clone(&context.state.work).into(),
             awaiter: Awaiter::new(context),
             context: context.clone(),
         };
-        let out = driver.new_outlet().out;
+        let out = driver.new_output(&Rc::default());
         super::task_with(driver, out, assignment, LooseLane::into_typed::<_, 0>)
     }
 }
 
-struct Concurrent<'b, B: AsyncBolt> {
-    futures: FuturesUnordered<LocalBoxFuture<'b, Ended<B>>>,
+struct Concurrent<B: AsyncBolt, F> {
+    futures: FuturesUnordered<F>,
+    /// Names the type of the futures, so that they need no box.
+    perform: fn(Rc<B>, Job<B>, usize, Box<Output<B>>) -> F,
     bolt: Rc<B>,
     edges: Vec<(usize, SharedEdge)>,
-    /// By the order in which they started. An ordered call stays until those before it have ended.
-    calls: BTreeMap<u64, Call<B>>,
-    started: u64,
-    spare: Vec<Outlet<B>>,
+    /// Each is used again and again.
+    calls: Vec<Call<B>>,
+    /// Those that are not in progress, and how many of the first have settled their output since.
+    free: Vec<usize>,
+    settled: usize,
+    /// An ordered bolt's calls as they started. Each stays until those before it have ended.
+    order: VecDeque<usize>,
     limit: usize,
     ordered: bool,
     waker: Waker,
@@ -68,103 +75,155 @@ struct Concurrent<'b, B: AsyncBolt> {
     context: Context,
 }
 
-/// The output of one call.
-struct Outlet<B: AsyncBolt> {
-    out: Output<B>,
-    gate: Rc<Gate>,
-}
-
 struct Call<B: AsyncBolt> {
     gate: Rc<Gate>,
     hook: Option<Hook>,
     /// Kept outside the future, so that an error or a panic in it does not ack the tuple.
-    _origin: Option<Visit>,
+    origin: Option<Rc<Visit>>,
     /// When the step began that started it.
     began: u64,
-    /// Given back when the call ends.
-    out: Option<Output<B>>,
+    /// The future has it until it ends.
+    out: Option<Box<Output<B>>>,
 }
 
-type Ended<B> = (u64, Output<B>, Result<()>);
+enum Job<B: AsyncBolt> {
+    Hook(Hook),
+    Tuple {
+        row: OwnedRow<B::In>,
+        origin: Option<Rc<Visit>>,
+        message: u32,
+        clerk: Clerk,
+        ticket: Ticket,
+    },
+}
 
-impl<'b, B: AsyncBolt + 'b> Concurrent<'b, B> {
-    fn new_outlet(&self) -> Outlet<B> {
-        let gate = Rc::default();
-        let out = Output::new(&self.context, |stream| {
+type Ended<B> = (usize, Box<Output<B>>, Result<()>);
+
+async fn perform<B: AsyncBolt>(
+    bolt: Rc<B>,
+    job: Job<B>,
+    call: usize,
+    mut out: Box<Output<B>>,
+) -> Ended<B> {
+    let outcome = match &job {
+        Job::Hook(Hook::Tick) => bolt.tick(&mut out).await,
+        Job::Hook(Hook::Flush) => bolt.flush(&mut out).await,
+        Job::Hook(Hook::Finish) => bolt.finish(&mut out).await,
+        Job::Hook(Hook::EndBatch) => Ok(()),
+        Job::Tuple {
+            row,
+            origin,
+            message,
+            clerk,
+            ticket,
+        } => {
+            let desk = clerk.desk_of(ticket, origin.as_ref().map(|visit| &visit.lineage));
+            let row = row.row();
+            let witness = clerk.witness::<B::In>(&row, None);
+            let outcome = bolt
+                .execute(Input::new(&row, *message, &desk), &mut out)
+                .await;
+            witness.dismiss();
+            clerk.conclude(outcome, row, &desk, &mut out)
+        }
+    };
+    (call, out, outcome)
+}
+
+impl<B: AsyncBolt, F: Future<Output = Ended<B>>> Concurrent<B, F> {
+    fn new_output(&self, gate: &Rc<Gate>) -> Output<B> {
+        Output::new(&self.context, |stream| {
             let edges = self.edges.iter().filter(|(leaves, _)| *leaves == stream);
-            let relay = |(_, edge): &(_, SharedEdge)| {
-                crate::transport::stream::Outlet::Relay(Rc::clone(edge), Rc::clone(&gate))
-            };
-            edges.map(relay).collect()
-        });
-        Outlet { out, gate }
+            let relays = edges.map(|(_, edge)| Outlet::Relay(Rc::clone(edge), Rc::clone(gate)));
+            relays.collect()
+        })
     }
 
-    fn start(
-        &mut self,
-        hook: Option<Hook>,
-        origin: Option<Visit>,
-        call: impl AsyncFnOnce(&B, &mut Output<B>) -> Result<()> + 'b,
-    ) {
-        let Outlet { mut out, gate } = self.spare.pop().unwrap_or_else(|| self.new_outlet());
-        if self.ordered && !self.calls.is_empty() {
-            gate.close();
-        }
-        out.main.anchor.lineage = origin.as_ref().map(|visit| Arc::clone(&visit.lineage));
-        self.started += 1;
-        let (number, bolt) = (self.started, Rc::clone(&self.bolt));
-        self.calls.insert(
-            number,
-            Call {
+    fn free_call(&mut self) -> usize {
+        let at = self.free.pop().unwrap_or_else(|| {
+            let gate = Rc::default();
+            self.calls.push(Call {
+                out: Some(Box::new(self.new_output(&gate))),
                 gate,
-                hook,
-                _origin: origin,
-                began: self.context.state.meters.step_began(),
-                out: None,
-            },
-        );
-        self.futures.push(Box::pin(async move {
-            let outcome = call(&bolt, &mut out).await;
-            (number, out, outcome)
-        }));
+                hook: None,
+                origin: None,
+                began: 0,
+            });
+            self.calls.len() - 1
+        });
+        self.settled = self.settled.min(self.free.len());
+        at
     }
 
-    fn retire(&mut self, number: u64) {
-        if let Some(Call {
-            gate,
-            hook,
-            began,
-            out: Some(mut out),
-            ..
-        }) = self.calls.remove(&number)
-        {
-            if hook.is_none() {
-                self.context.state.meters.record_call(began);
+    #[inline]
+    fn start(&mut self, job: Job<B>) {
+        let at = self.free_call();
+        let call = &mut self.calls[at];
+        let mut out = call.out.take().expect("it is free");
+        let message;
+        (call.hook, call.origin, message) = match &job {
+            Job::Hook(hook) => (Some(*hook), None, 0),
+            Job::Tuple {
+                origin, message, ..
+            } => (None, origin.clone(), *message),
+        };
+        (out.main.anchor).move_to(call.origin.as_ref().map(|visit| &visit.lineage), message);
+        call.began = self.context.state.meters.step_began();
+        if self.ordered {
+            if !self.order.is_empty() {
+                call.gate.close();
             }
-            out.settle(&self.context);
-            self.spare.push(Outlet { out, gate });
+            self.order.push_back(at);
         }
+        (self.futures).push((self.perform)(Rc::clone(&self.bolt), job, at, out));
     }
 
-    fn end(&mut self, number: u64, out: Output<B>) {
-        self.calls
-            .get_mut(&number)
-            .expect("started and not retired")
-            .out = Some(out);
-        if !self.ordered {
-            return self.retire(number);
+    fn retire(&mut self, at: usize) {
+        let call = &mut self.calls[at];
+        if call.hook.take().is_none() {
+            self.context.state.meters.record_call(call.began);
         }
-        while let Some((&first, call)) = self.calls.first_key_value() {
-            call.gate.open();
-            if call.out.is_none() {
+        call.origin = None;
+        self.free.push(at);
+    }
+
+    fn end(&mut self, at: usize, out: Box<Output<B>>) {
+        let out = self.calls[at].out.insert(out);
+        if !self.ordered {
+            // Or else a slow call that came next would keep this one's message pending.
+            out.settle(&self.context);
+            return self.retire(at);
+        }
+        while let Some(&first) = self.order.front() {
+            self.calls[first].gate.open();
+            if self.calls[first].out.is_none() {
                 break;
             }
+            self.order.pop_front();
             self.retire(first);
         }
     }
+
+    /// Polls the calls that can go on, and says whether any ended.
+    fn poll(&mut self) -> Result<bool> {
+        let (tokio, mut any_ended) = (self.awaiter.tokio()?, false);
+        let _entered = tokio.enter();
+        while let Poll::Ready(Some((at, out, outcome))) =
+            (self.futures).poll_next_unpin(&mut std::task::Context::from_waker(&self.waker))
+        {
+            outcome?;
+            self.end(at, out);
+            any_ended = true;
+        }
+        Ok(any_ended)
+    }
+
+    fn visit(&self, lineage: &Arc<Lineage>) -> Rc<Visit> {
+        Rc::new(Visit::new(lineage, self.context.state.component))
+    }
 }
 
-impl<'b, B: AsyncBolt + 'b> Driver for Concurrent<'b, B> {
+impl<B: AsyncBolt, F: Future<Output = Ended<B>>> Driver for Concurrent<B, F> {
     type Bolt = B;
 
     const TIMES_CALLS: bool = true;
@@ -189,40 +248,28 @@ impl<'b, B: AsyncBolt + 'b> Driver for Concurrent<'b, B> {
     }
 
     fn call(&mut self, hook: Hook, _: &mut Output<B>) -> Result<()> {
-        if hook != Hook::EndBatch && self.calls.values().all(|call| call.hook != Some(hook)) {
-            self.start(Some(hook), None, async move |bolt, out| match hook {
-                Hook::Tick => bolt.tick(out).await,
-                Hook::Flush => bolt.flush(out).await,
-                Hook::Finish => bolt.finish(out).await,
-                Hook::EndBatch => Ok(()),
-            });
+        if hook != Hook::EndBatch && self.calls.iter().all(|call| call.hook != Some(hook)) {
+            self.start(Job::Hook(hook));
         }
         Ok(())
     }
 
     fn advance(&mut self) -> Result<bool> {
-        let mut any_ended = false;
-        loop {
-            let entered = self.awaiter.enter()?;
-            let polled = self
-                .futures
-                .poll_next_unpin(&mut std::task::Context::from_waker(&self.waker));
-            drop(entered);
-            let Poll::Ready(Some((number, out, outcome))) = polled else {
-                return Ok(any_ended);
-            };
-            outcome?;
-            self.end(number, out);
-            any_ended = true;
+        let any_ended = self.poll()?;
+        for &at in &self.free[self.settled..] {
+            let out = self.calls[at].out.as_mut().expect("it is free");
+            out.settle(&self.context);
         }
+        self.settled = self.free.len();
+        Ok(any_ended)
     }
 
     fn has_calls_in_progress(&self) -> bool {
-        !self.calls.is_empty()
+        self.free.len() < self.calls.len()
     }
 
     fn is_full(&self) -> bool {
-        self.calls.len() >= self.limit
+        self.calls.len() - self.free.len() >= self.limit
     }
 
     fn cleanup(&mut self) -> Result<()> {
@@ -235,35 +282,30 @@ impl<'b, B: AsyncBolt + 'b> Driver for Concurrent<'b, B> {
     }
 }
 
-impl<'b, B: AsyncBolt + 'b> Executes for Concurrent<'b, B> {
+impl<B: AsyncBolt, F: Future<Output = Ended<B>>> Executes for Concurrent<B, F> {
     type In = B::In;
 
     fn execute(&mut self, mut tuples: TuplesOf<'_, B::In>, work: Work<'_, B>) -> Result<()> {
-        while !self.is_full()
-            && let Some(tuple) = tuples.next()
-        {
-            // A lineage of its own keeps a slow call from delaying the acks of its neighbours.
-            let lineage = Lineage::joint(
-                work.origin
-                    .iter()
-                    .map(|origin| Claim::new(origin, tuple.message()))
-                    .collect(),
-            );
-            let origin = lineage
-                .as_ref()
-                .map(|lineage| Visit::new(lineage, self.context.state.component));
-            let (owned, clerk) = (
-                OwnedRow::<B::In>::new(B::In::from_fields(tuple.unpack())),
-                work.clerk.clone(),
-            );
-            let ticket = clerk.ticket();
-            self.start(None, origin, async move |bolt, out| {
-                let (row, desk) = (owned.row(), clerk.desk_of(&ticket, lineage.as_ref()));
-                let witness = clerk.witness::<B::In>(&row, None);
-                let outcome = bolt.execute(Input::new(&row, 0, &desk), out).await;
-                witness.dismiss();
-                clerk.conclude(outcome, row, &desk, out)
+        let shared = work.origin.map(|origin| self.visit(origin));
+        while let Some(tuple) = tuples.next() {
+            let (origin, message) = match work.origin.filter(|_| !self.ordered) {
+                // A lineage of its own keeps a slow call from delaying the acks of its neighbours.
+                Some(origin) => {
+                    let own = Lineage::joint(vec![Claim::new(origin, tuple.message())]);
+                    (own.map(|own| self.visit(&own)), 0)
+                }
+                None => (shared.clone(), tuple.message()),
+            };
+            self.start(Job::Tuple {
+                row: OwnedRow::new(B::In::from_fields(tuple.unpack())),
+                origin,
+                message,
+                clerk: work.clerk.clone(),
+                ticket: work.clerk.ticket(),
             });
+            if self.is_full() && (work.slice.is_over() || !self.poll()? || self.is_full()) {
+                break;
+            }
         }
         Ok(())
     }

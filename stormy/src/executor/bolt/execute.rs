@@ -31,15 +31,8 @@ struct Era {
 }
 
 impl Era {
-    fn held(&self) -> u64 {
-        let guards = Arc::strong_count(&self.holder) as u64 - 1;
-        // Whatever the guards did before they went, such as failing the run, is seen from here on.
-        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
-        guards
-    }
-
     fn is_over(&self) -> bool {
-        self.held() == 0 && Rc::strong_count(&self.calls) == 1
+        self.holder.held() == 0 && Rc::strong_count(&self.calls) == 1
     }
 }
 
@@ -52,7 +45,7 @@ pub(super) struct Ticket {
 impl Clerk {
     pub fn new(context: &Context) -> Self {
         let era = |_| Era {
-            holder: Arc::new(Holder(context.clone())),
+            holder: Holder::new(context.clone()),
             calls: Rc::default(),
         };
         Self(Rc::new(Account {
@@ -63,11 +56,11 @@ impl Clerk {
     }
 
     pub fn context(&self) -> &Context {
-        &self.0.eras[0].holder.0
+        &self.0.eras[0].holder.context
     }
 
     pub fn held(&self) -> u64 {
-        self.0.eras.iter().map(Era::held).sum()
+        self.0.eras.iter().map(|era| era.holder.held()).sum()
     }
 
     /// Publishes how many tuples have been acked. A bolt acks by returning, so they are what is left.

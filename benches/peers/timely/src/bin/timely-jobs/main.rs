@@ -59,7 +59,7 @@ fn dataflow(name: &str) -> Option<fn(&'static Job, &mut Worker) -> Tally> {
         "one_per_call" => shapes::one_per_call,
         "running_counts" => shapes::running_counts,
         "start_up" => shapes::start_up,
-        "held" => settling::held,
+        "held" | "held_together" => settling::held,
         "failures" => settling::failures,
         "window_sliding" => windows::sliding,
         "window_session" => windows::sessions,
