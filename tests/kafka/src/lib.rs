@@ -11,7 +11,7 @@ use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicRe
 use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::KafkaError;
-use rdkafka::message::OwnedMessage;
+use rdkafka::message::{BorrowedMessage, OwnedMessage};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext, Message, Offset, TopicPartitionList};
 
@@ -152,28 +152,41 @@ impl Topic {
 
     /// All its records, each partition's in order.
     pub fn records(&self) -> Vec<OwnedMessage> {
-        self.read("read_committed")
+        self.collect("read_committed")
     }
 
     /// The same, with those of aborted transactions.
     pub fn records_with_aborted(&self) -> Vec<OwnedMessage> {
-        self.read("read_uncommitted")
+        self.collect("read_uncommitted")
     }
 
-    fn read(&self, isolation: &str) -> Vec<OwnedMessage> {
+    /// Shows `visitor` what [`records`](Self::records) would give, without keeping it.
+    pub fn visit(&self, visitor: impl FnMut(&BorrowedMessage<'_>)) {
+        self.read("read_committed", visitor);
+    }
+
+    fn collect(&self, isolation: &str) -> Vec<OwnedMessage> {
+        let mut records = Vec::new();
+        self.read(isolation, |record| records.push(record.detach()));
+        records
+    }
+
+    fn read(&self, isolation: &str, mut visitor: impl FnMut(&BorrowedMessage<'_>)) {
         let mut config = self.consumer_config("inspector");
         let consumer: BaseConsumer = config.set("isolation.level", isolation).create().unwrap();
         consumer.assign(&self.list(Offset::Beginning)).unwrap();
-        let (mut records, mut unread, started) = (Vec::new(), self.partitions, Instant::now());
+        let (mut unread, mut heard) = (self.partitions, Instant::now());
         while unread > 0 {
-            assert!(started.elapsed() < PATIENCE, "cannot read {}", self.name);
+            assert!(heard.elapsed() < PATIENCE, "cannot read {}", self.name);
             match consumer.poll(Duration::from_millis(100)) {
-                Some(Ok(record)) => records.push(record.detach()),
+                Some(Ok(record)) => {
+                    visitor(&record);
+                    heard = Instant::now();
+                }
                 Some(Err(KafkaError::PartitionEOF(_))) => unread -= 1,
                 _ => {}
             }
         }
-        records
     }
 
     /// The values of all its records, as text.

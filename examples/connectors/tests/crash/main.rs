@@ -3,6 +3,8 @@
 //! `STORMY_CRASH_KILLS` sets the number of kills, which the three stores share, and `STORMY_CRASH_SEED`
 //! picks other moments and widths.
 
+mod endurance;
+mod ledger;
 mod trial;
 mod victim;
 

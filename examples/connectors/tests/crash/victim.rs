@@ -1,8 +1,8 @@
-//! The process that gets killed: this test program again, running a topology with three outputs.
+//! The process under test: this test program again, running a topology that writes to all three servers.
 
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
-use std::{env, fmt, fs, thread};
+use std::{env, fmt, fs, io, thread};
 
 use rustix::process::{Signal, getpid, kill_process};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,10 @@ use stormy_kafka::Kafka;
 use stormy_redis::Redis;
 
 const ORDERS: &str = "STORMY_CRASH_VICTIM";
-pub const HASH: &str = "counts";
+/// The hash that is given each word's latest count.
+pub const COUNTS: &str = "counts";
+/// The hash in which Redis does the counting.
+pub const SUMS: &str = "sums";
 
 /// What stays the same from one start to the next.
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,8 +43,25 @@ pub enum Keep {
 pub struct Start {
     /// Of the spout, the counter, and the Redis, Kafka and HDFS sinks.
     pub widths: [usize; 5],
-    /// With none, it reads to the end of its topic.
-    pub doom: Option<Doom>,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Fate {
+    /// It reads to the end of its topic.
+    Finishes,
+    Dies(Doom),
+    /// It stops when its standard input closes.
+    Endures,
+}
+
+impl Fate {
+    pub fn doom(self) -> Option<Doom> {
+        match self {
+            Self::Dies(doom) => Some(doom),
+            _ => None,
+        }
+    }
 }
 
 /// SIGKILL comes this long after a moment.
@@ -69,7 +89,9 @@ impl Victim {
     pub fn spawn(job: &Job, start: Start, log: fs::File) -> Self {
         let child = Command::new(env::current_exe().unwrap())
             .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
+            .arg("--include-ignored")
             .env(ORDERS, serde_json::to_string(&(job, start)).unwrap())
+            .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(log)
             .spawn();
@@ -92,7 +114,7 @@ pub fn take_over() {
     std::process::exit(outcome.is_err().into());
 }
 
-fn run(job: &Job, Start { widths, doom }: Start) -> Result<()> {
+fn run(job: &Job, Start { widths, fate }: Start) -> Result<()> {
     let (kafka, redis) = (Kafka::new(&job.brokers), Redis::new(&job.redis)?);
     let store: Box<dyn Store> = match &job.keep {
         Keep::Directory(path) => Box::new(LocalDirectory::new(path)),
@@ -100,40 +122,55 @@ fn run(job: &Job, Start { widths, doom }: Start) -> Result<()> {
         Keep::Redis(url) => Box::new(Redis::new(url)?.checkpoints("crash")?),
     };
     let mut subscription = kafka.subscribe(&job.source, [&job.source]);
-    if doom.is_none() {
+    if matches!(fate, Fate::Finishes) {
         subscription = subscription.until_end();
     }
-    let rotation = Duration::from_millis(300);
-    topology! {
+    let endures = matches!(fate, Fate::Endures);
+    let interval = Duration::from_millis(if endures { 1000 } else { 100 });
+    let topology = topology! {
         spout lines[widths[0]] = subscription.clone().text();
         bolt split = Split;
         bolt count[widths[1]] = Count;
-        bolt latest[widths[2]] = redis.hash(HASH).store();
+        bolt latest[widths[2]] = redis.hash(COUNTS).store();
+        bolt sum[widths[2]] = redis.hash(SUMS).increment();
         bolt tally[widths[3]] = kafka.sink(&job.tally).keyed().transactional("crash");
-        bolt file[widths[4]] = HdfsSink::new(job.files.as_str()).rotate_after(rotation);
+        bolt file[widths[4]] = HdfsSink::new(job.files.as_str()).rotate_after(3 * interval);
 
         lines -> shuffle -> split -> fields(key) -> count;
+        split -> shuffle -> sum;
         count -> fields(key) -> latest;
         count -> fields(key) -> tally;
         lines -> select(value) -> shuffle -> file;
     }
     .state_store(Trapped {
         store,
-        doom,
+        doom: fate.doom(),
         writes: 0,
     })
-    .checkpoint_interval(Duration::from_millis(100))
-    .run()?;
+    .checkpoint_interval(interval);
+    if endures {
+        tracing_subscriber::fmt().with_writer(io::stderr).init();
+        let control = topology.control();
+        thread::spawn(move || {
+            io::stdin().lines().for_each(drop);
+            control.stop();
+        });
+    }
+    topology.run()?;
     Ok(())
 }
 
 /// Passes over a line's first word, which is its number.
-#[bolt(input(value: str), output(key: str))]
+#[bolt(input(value: str), output(key: str, value: u64))]
 struct Split;
 
 impl Bolt for Split {
     fn execute(&mut self, input: Input<Self>, out: &mut Output<Self>) -> Result<()> {
-        input.value.split(' ').skip(1).for_each(|it| out.emit(it));
+        input
+            .value
+            .split(' ')
+            .skip(1)
+            .for_each(|it| out.emit((it, 1)));
         Ok(())
     }
 }
