@@ -61,12 +61,6 @@ impl Kafka {
         }
     }
 
-    /// Like [`new`](Self::new) and then [`check`](Self::check), for a cluster without TLS or SASL.
-    pub fn connect(brokers: &str) -> Result<Self> {
-        let kafka = Self::new(brokers);
-        kafka.check().map(|()| kafka)
-    }
-
     /// Connects with TLS, trusting the system's certificate authorities.
     pub fn tls(mut self) -> Self {
         self.tls = true;
@@ -133,7 +127,7 @@ impl Kafka {
     pub fn check(&self) -> Result<()> {
         let mut config = self.config(&[], &[])?;
         config.remove("group.id");
-        let probe: BaseConsumer<_> = self.client(&config, Diagnostics::default())?;
+        let probe: BaseConsumer<_> = self.client(&config, ())?;
         let started = Instant::now();
         let mut patience = Duration::from_millis(250);
         while let Err(error) = probe.fetch_metadata(None, patience) {
@@ -205,13 +199,13 @@ impl Kafka {
         Ok(config)
     }
 
-    pub(crate) fn client<C, T>(&self, config: &ClientConfig, context: C) -> Result<T>
+    pub(crate) fn client<C, T>(&self, config: &ClientConfig, callbacks: C) -> Result<T>
     where
-        C: rdkafka::ClientContext,
-        T: FromClientConfigAndContext<C>,
+        C: Send + Sync,
+        T: FromClientConfigAndContext<Diagnostics<C>>,
     {
         config
-            .create_with_context(context)
+            .create_with_context(Diagnostics::with(callbacks))
             .map_err(|error| match error {
                 // The error's own text repeats the value, which may be a secret under a misspelt name.
                 KafkaError::ClientConfig(_, why, name, _) => {

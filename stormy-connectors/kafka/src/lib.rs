@@ -30,8 +30,7 @@ pub use cluster::{Kafka, Sasl};
 pub use headers::Headers;
 pub use spout::scheme::{self, Scheme};
 pub use spout::{
-    Guarantee, KafkaSpout, Lag, PartitionLag, Positions, Record, RecordId, Resume, Retry, Start,
-    Subscription,
+    Guarantee, KafkaSpout, Lag, PartitionLag, Record, Resume, Retry, Start, Subscription,
 };
 
 #[cfg(doctest)]

@@ -8,11 +8,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
-use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
+use rdkafka::{Message, Offset, TopicPartitionList};
 use stormy::{Control, Error, Result};
 
 use super::batch::Batch;
@@ -27,6 +26,17 @@ const STEP_LIMIT: Duration = Duration::from_secs(15);
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 const QUEUE_INTERVAL: Duration = Duration::from_millis(1);
 
+/// librdkafka remembers the coordinator of the marker's group even after it has retired that broker,
+/// and then waits for it, past any time-out, until some connection opens or closes.
+const TRANSACTIONAL_DEFAULTS: &[(&str, &str)] = &[
+    // Otherwise each outage retires every broker. A new producer bootstraps again anyway.
+    ("metadata.recovery.strategy", "none"),
+    // A broker that leaves the cluster is still retired. These end the wait, by closing an idle
+    // connection while another stays open to ask for the coordinator.
+    ("connections.max.idle.ms", "30000"),
+    ("topic.metadata.refresh.interval.ms", "10000"),
+];
+
 pub(super) struct Courier {
     kafka: Kafka,
     writer: String,
@@ -34,34 +44,21 @@ pub(super) struct Courier {
     /// Reads markers, once any open transaction has ended.
     markers: BaseConsumer<Diagnostics>,
     /// Made for the first batch and after each failure. It fences those before it.
-    producer: Option<ThreadedProducer<Reports>>,
+    producer: Option<Transactional>,
     /// When the present piece of work began.
     started: Instant,
 }
 
-#[derive(Default)]
-struct Reports {
-    diagnostics: Diagnostics,
-    /// The topic of the first record that failed, and why. The rest fail because of it.
-    failure: Mutex<Option<(String, KafkaError)>>,
-}
+/// The topic of the first record that failed, and why. The rest fail because of it.
+type Failure = Mutex<Option<(String, KafkaError)>>;
+type Transactional = ThreadedProducer<Diagnostics<Failure>>;
 
-impl ClientContext for Reports {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.diagnostics.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.diagnostics.error(error, reason);
-    }
-}
-
-impl ProducerContext for Reports {
+impl ProducerContext for Diagnostics<Failure> {
     type DeliveryOpaque = ();
 
     fn delivery(&self, outcome: &DeliveryResult<'_>, (): ()) {
         if let Err((error, record)) = outcome {
-            let mut failure = self.failure.lock();
+            let mut failure = self.own.lock();
             if failure.as_ref().is_none_or(|it| !is_about_record(&it.1)) {
                 *failure = Some((record.topic().to_owned(), error.clone()));
             }
@@ -121,7 +118,7 @@ impl Courier {
     fn judge(&mut self, error: Error) -> Result<()> {
         let (kafka, producer) = (&self.kafka, self.producer.take());
         let reports = producer.as_ref().map(|producer| producer.context());
-        if let Some((topic, error)) = reports.and_then(|it| it.failure.lock().take())
+        if let Some((topic, error)) = reports.and_then(|it| it.own.lock().take())
             && is_about_record(&error)
         {
             return Err(format!(
@@ -133,7 +130,7 @@ impl Courier {
             return Err(format!("cannot write to {kafka} as {}: {error}", self.writer).into());
         }
         if !self.may_wait() {
-            let cause = reports.and_then(|it| it.diagnostics.cause());
+            let cause = reports.and_then(|it| it.cause());
             let (cause, waited) = (cause.unwrap_or(error.to_string()), self.started.elapsed());
             return Err(
                 format!("{kafka} could not be written to for {waited:.0?}: {cause}").into(),
@@ -150,9 +147,10 @@ impl Courier {
     fn attempt(&mut self, batch: &Batch, checkpoint: u64, may_be_written: bool) -> Result<()> {
         let is_new = self.producer.is_none();
         if is_new {
-            let mut config = self.kafka.config(DEFAULTS, RESERVED)?;
+            let defaults = [DEFAULTS, TRANSACTIONAL_DEFAULTS].concat();
+            let mut config = self.kafka.config(&defaults, RESERVED)?;
             config.set("transactional.id", &self.writer);
-            self.producer = Some(self.kafka.client(&config, Reports::default())?);
+            self.producer = Some(self.kafka.client(&config, Failure::default())?);
         }
         let producer = self.producer.as_ref().expect("just made");
         if is_new {
@@ -172,7 +170,7 @@ impl Courier {
             while let Err((error, unsent)) = producer.send(record) {
                 if error.rdkafka_error_code() != Some(Code::QueueFull) || !self.may_wait() {
                     if is_about_record(&error) {
-                        *producer.context().failure.lock() =
+                        *producer.context().own.lock() =
                             Some((entry.topic.to_owned(), error.clone()));
                     }
                     // The reports that are on their way may tell why.
@@ -188,20 +186,17 @@ impl Courier {
         Ok(self.resume(|| producer.commit_transaction(CALL_LIMIT))?)
     }
 
-    fn mark(
-        &self,
-        producer: &ThreadedProducer<Reports>,
-        batch: &Batch,
-        checkpoint: u64,
-    ) -> Result<()> {
+    fn mark(&self, producer: &Transactional, batch: &Batch, checkpoint: u64) -> Result<()> {
         let mut marker = marker_place(batch)?;
         marker.set_all_offsets(Offset::Offset(checkpoint.try_into()?))?;
         let group = self.markers.group_metadata().expect("it has a group");
         let (producer, (sender, reply)) = (producer.clone(), mpsc::channel());
         // While the coordinator is away, this call ignores its time-out.
-        thread::Builder::new().spawn(move || {
-            sender.send(producer.send_offsets_to_transaction(&marker, &group, STEP_LIMIT))
-        })?;
+        thread::Builder::new()
+            .name("kafka-marker".into())
+            .spawn(move || {
+                sender.send(producer.send_offsets_to_transaction(&marker, &group, STEP_LIMIT))
+            })?;
         Ok(self.resume(|| match reply.recv_timeout(CALL_LIMIT) {
             Err(RecvTimeoutError::Timeout) => Err(KafkaError::Global(Code::OperationTimedOut)),
             outcome => outcome.unwrap_or(Err(KafkaError::Canceled)),
@@ -209,7 +204,7 @@ impl Courier {
     }
 
     /// rdkafka's `flush` would wait in steps of 100 ms.
-    fn drain(&self, producer: &ThreadedProducer<Reports>) {
+    fn drain(&self, producer: &Transactional) {
         while producer.in_flight_count() > 0 && self.may_wait() {
             thread::sleep(QUEUE_INTERVAL);
         }
@@ -243,7 +238,7 @@ fn consumer(kafka: &Kafka, group: &str, isolation: &str) -> Result<BaseConsumer<
     config.set("group.id", group);
     config.set("enable.auto.commit", "false");
     config.set("isolation.level", isolation);
-    kafka.client(&config, Diagnostics::default())
+    kafka.client(&config, ())
 }
 
 fn marker_place(batch: &Batch) -> Result<TopicPartitionList> {

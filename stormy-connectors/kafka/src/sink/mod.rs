@@ -28,7 +28,7 @@ use stormy::checkpoint::{CheckpointId, Checkpointed, Restored, Role};
 use stormy::prelude::*;
 use stormy::{Field, SerializeField, SerializeSchema};
 
-pub use self::batch::Batch;
+use self::batch::Batch;
 use self::outbox::Outbox;
 use self::writer::{Parts, Writer};
 use crate::{Headers, Kafka};

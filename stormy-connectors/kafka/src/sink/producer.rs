@@ -5,8 +5,6 @@ use std::task::Waker;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use rdkafka::ClientContext;
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Message, OwnedMessage, Timestamp};
 use rdkafka::producer::{
@@ -49,7 +47,7 @@ pub(super) type Outgoing<'a> = BaseRecord<'a, [u8], [u8], Ticket>;
 
 pub(super) struct Producer {
     kafka: Kafka,
-    client: ThreadedProducer<Reports>,
+    client: ThreadedProducer<Diagnostics<Reports>>,
     control: Control,
     sent: u64,
     /// The task's thread both holds and acks, so that two cores do not fight over the counts.
@@ -64,7 +62,6 @@ pub(super) struct Refusal {
 }
 
 struct Reports {
-    diagnostics: Diagnostics,
     tally: Mutex<Tally>,
     progress: Condvar,
     task: Waker,
@@ -79,26 +76,16 @@ struct Tally {
     refusals: Vec<Refusal>,
 }
 
-impl ClientContext for Reports {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.diagnostics.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.diagnostics.error(error, reason);
-    }
-}
-
-impl ProducerContext for Reports {
+impl ProducerContext for Diagnostics<Reports> {
     type DeliveryOpaque = Ticket;
 
     fn delivery(&self, outcome: &DeliveryResult<'_>, ticket: Ticket) {
-        let mut tally = self.tally.lock();
+        let mut tally = self.own.tally.lock();
         match outcome {
             Ok(_) => {
                 tally.confirmed.push(ticket);
                 if tally.confirmed.len() == 1 {
-                    self.task.wake_by_ref();
+                    self.own.task.wake_by_ref();
                 }
             }
             Err((error, record)) => {
@@ -108,12 +95,12 @@ impl ProducerContext for Reports {
                     ticket,
                 });
                 tally.awaited = tally.reported + 1;
-                self.task.wake_by_ref();
+                self.own.task.wake_by_ref();
             }
         }
         tally.reported += 1;
         if tally.reported == tally.awaited {
-            self.progress.notify_one();
+            self.own.progress.notify_one();
         }
     }
 }
@@ -133,7 +120,6 @@ impl Producer {
             .to_string();
         let defaults = [DEFAULTS, &[("message.timeout.ms", &limit)]].concat();
         let reports = Reports {
-            diagnostics: Diagnostics::default(),
             tally: Mutex::default(),
             progress: Condvar::new(),
             task: context.waker(),
@@ -184,7 +170,13 @@ impl Producer {
             error,
             ticket: record.delivery_opaque,
         };
-        self.client.context().tally.lock().refusals.push(refusal);
+        self.client
+            .context()
+            .own
+            .tally
+            .lock()
+            .refusals
+            .push(refusal);
     }
 
     /// Whether the brokers say that they have no such topic for us, and make none.
@@ -208,7 +200,7 @@ impl Producer {
 
     /// Acks the tuples whose records the broker has confirmed.
     pub fn ack_confirmed(&mut self) {
-        let confirmed = mem::take(&mut self.client.context().tally.lock().confirmed);
+        let confirmed = mem::take(&mut self.client.context().own.tally.lock().confirmed);
         for ticket in confirmed {
             self.held.remove(ticket).ack();
         }
@@ -221,7 +213,7 @@ impl Producer {
     /// If the fault is the cluster's, or there are some and they are not `expected`. Their tuples
     /// then stay held, so that this error is the one that ends the run.
     pub fn refusals(&mut self, expected: bool) -> Result<Vec<(Held, Refusal)>> {
-        let mut tally = self.client.context().tally.lock();
+        let mut tally = self.client.context().own.tally.lock();
         self.check(&tally)?;
         if let (false, Some(Refusal { record, error, .. })) = (expected, tally.refusals.first()) {
             let (kafka, topic) = (&self.kafka, record.topic());
@@ -235,7 +227,7 @@ impl Producer {
     }
 
     fn await_room(&mut self) -> Result<()> {
-        let queued = self.sent - self.client.context().tally.lock().reported;
+        let queued = self.sent - self.client.context().own.tally.lock().reported;
         self.await_reports(self.sent - queued * 3 / 4)?;
         // A record takes up room until just after its report.
         std::thread::yield_now();
@@ -247,7 +239,7 @@ impl Producer {
             self.ack_confirmed();
             let Reports {
                 tally, progress, ..
-            } = &**self.client.context();
+            } = &self.client.context().own;
             let mut tally = tally.lock();
             if tally.reported >= count {
                 return Ok(());
@@ -282,7 +274,6 @@ impl Producer {
                 let cause = self
                     .client
                     .context()
-                    .diagnostics
                     .cause()
                     .unwrap_or_else(|| error.to_string());
                 format!(

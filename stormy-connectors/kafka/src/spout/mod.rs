@@ -20,10 +20,8 @@ use stormy::{Row, Watermarks};
 
 pub use self::lag::{Lag, PartitionLag};
 use self::member::{Member, Partition};
-use self::positions::Legacy;
-pub use self::positions::Positions;
-pub use self::reader::RecordId;
-use self::reader::{Reader, Turn};
+use self::positions::{Legacy, Positions};
+use self::reader::{Reader, RecordId, Turn};
 pub use self::record::Record;
 use self::scheme::Scheme;
 pub use self::subscription::{Guarantee, Resume, Retry, Start, Subscription};
@@ -114,7 +112,7 @@ impl<S: Scheme> KafkaSpout<S> {
         let reader = reader(&mut self.open);
         let (record, intact) = reader.record(id);
         if !intact {
-            return Err("the name of one of its headers is not UTF-8".into());
+            return Err("its headers are malformed, or the name of one is not UTF-8".into());
         }
         let offset = record.offset;
         let (time, is_pending) = {

@@ -88,6 +88,39 @@ fn a_pipeline_rides_out_a_crash_of_the_broker_and_repeats_nothing() {
     );
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_transaction_that_waits_for_a_retired_broker_leaves_no_thread_behind() {
+    let (server, state) = (Server::up("kafka"), State::new());
+    let brokers = server.export("KAFKA_BROKERS");
+    let (source, copy) = (Topic::on(brokers, 1), Topic::on(brokers, 1));
+    // The client then retires the one broker in an outage, as it would one that left a larger cluster.
+    let kafka = Kafka::new(brokers).set("metadata.recovery.strategy", "rebootstrap");
+    let run = topology! {
+        spout read = subscribe(&source).text();
+        bolt write = kafka.sink(&copy.name).transactional("retired");
+        read -> global -> write;
+    };
+    let run = run.state_dir(state.as_ref()).start().unwrap();
+    let pass_on = |range: std::ops::Range<u32>| {
+        source.fill(numbers(range.clone()));
+        eventually("they are copied", || {
+            sorted_numbers(&copy) == upto(0..range.end)
+        });
+    };
+    pass_on(0..10);
+    server.kill();
+    server.start();
+    pass_on(10..20);
+    eventually("no thread waits to write a marker", || {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        let mut names = threads.flat_map(|it| std::fs::read(it.path().join("comm")));
+        names.all(|name| name != b"kafka-marker\n")
+    });
+    run.stop();
+    run.join().unwrap();
+}
+
 #[test]
 fn a_broker_that_stays_down_ends_each_run_with_its_name() {
     let server = Server::up("kafka");

@@ -1,15 +1,14 @@
 //! The librdkafka consumer, its settings, and the requests that the member makes of it.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, RebalanceProtocol};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
-use rdkafka::{ClientContext, Offset, TopicPartitionList};
+use rdkafka::{Offset, TopicPartitionList};
 use regex_lite::Regex;
 use stormy::Result;
 
@@ -77,24 +76,12 @@ pub(super) enum Rebalance {
 
 /// Keeps rebalances for the fetcher to act on once `poll` has returned.
 #[derive(Default)]
-pub(super) struct Events {
-    diagnostics: Diagnostics,
-    rebalances: Mutex<VecDeque<Rebalance>>,
+pub(super) struct Rebalances {
+    waiting: Mutex<VecDeque<Rebalance>>,
     leaving: AtomicBool,
-    /// Counts the lines of the log.
-    served: AtomicUsize,
 }
 
-impl ClientContext for Events {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.served.fetch_add(1, Ordering::Relaxed);
-        self.diagnostics.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.diagnostics.error(error, reason);
-    }
-}
+pub(super) type Events = Diagnostics<Rebalances>;
 
 impl ConsumerContext for Events {
     fn rebalance(
@@ -114,10 +101,10 @@ impl ConsumerContext for Events {
             RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS => Rebalance::Assign(partitions),
             _ => Rebalance::Revoke(partitions),
         };
-        if self.leaving.load(Ordering::Relaxed) {
+        if self.own.leaving.load(Ordering::Relaxed) {
             dismiss(consumer, &rebalance);
         } else {
-            self.rebalances.lock().push_back(rebalance);
+            self.own.waiting.lock().push_back(rebalance);
         }
     }
 }
@@ -146,7 +133,7 @@ impl Client {
         let config = kafka.config(&defaults, RESERVED)?;
 
         Ok(Self {
-            consumer: kafka.client(&config, Events::default())?,
+            consumer: kafka.client(&config, Rebalances::default())?,
             topics: match &subscription.topics {
                 Topics::Named(names) => names.clone(),
                 // librdkafka knows a pattern by its leading caret.
@@ -182,23 +169,23 @@ impl Client {
     }
 
     pub fn cause(&self) -> Option<String> {
-        self.consumer.context().diagnostics.cause()
+        self.consumer.context().cause()
     }
 
     /// Serves the waiting events, which hold no records, and gives the errors among them.
     pub fn errors(&self) -> impl Iterator<Item = KafkaError> {
-        let events = &self.consumer.context().served;
+        let events = self.consumer.context();
         // `poll` gives `None` both for an event that it has served and for an empty queue.
         std::iter::from_fn(move || {
-            let before = events.load(Ordering::Relaxed);
+            let before = events.lines();
             let polled = self.consumer.poll(Duration::ZERO);
-            (polled.is_some() || events.load(Ordering::Relaxed) != before).then_some(polled)
+            (polled.is_some() || events.lines() != before).then_some(polled)
         })
         .filter_map(|polled| polled?.err())
     }
 
     pub fn next_rebalance(&self) -> Option<Rebalance> {
-        self.consumer.context().rebalances.lock().pop_front()
+        self.consumer.context().own.waiting.lock().pop_front()
     }
 
     pub fn is_cooperative(&self) -> bool {
@@ -303,10 +290,8 @@ impl Client {
     /// Gives the partitions back. A static member that merely closed would keep them until its
     /// session ran out.
     pub fn leave(&self) {
-        self.consumer
-            .context()
-            .leaving
-            .store(true, Ordering::Relaxed);
+        let Rebalances { leaving, .. } = &self.consumer.context().own;
+        leaving.store(true, Ordering::Relaxed);
         while let Some(rebalance) = self.next_rebalance() {
             dismiss(&self.consumer, &rebalance);
         }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use rdkafka::bindings as native;
 use rdkafka::client::Client;
 use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::types::RDKafkaRespErr;
 use stormy::Result;
 
 use super::claim::Partition;
@@ -126,14 +127,14 @@ impl Fetched<'_> {
         unsafe { bytes(self.fields().payload, self.fields().len) }
     }
 
-    /// `None` if a name is not UTF-8.
+    /// `None` if they are malformed, or a name is not UTF-8.
     #[inline]
     fn headers(&self) -> Option<Headers> {
         let mut all = ptr::null_mut();
         // SAFETY: the message is alive. `all` stays null unless it has headers, which it owns.
-        unsafe { native::rd_kafka_message_headers(self.0.as_ptr(), &mut all) };
+        let code = unsafe { native::rd_kafka_message_headers(self.0.as_ptr(), &mut all) };
         if all.is_null() {
-            return Some(Headers::new());
+            return (code == RDKafkaRespErr::RD_KAFKA_RESP_ERR__NOENT).then(Headers::new);
         }
         // SAFETY: `all` lives as long as the message, and each index below its count gives a C
         // string and a value that it owns. Both are copied before this returns.

@@ -4,7 +4,6 @@
 //! machine its seat says so too, and says at once that it has died.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -54,7 +53,7 @@ impl Lease {
         let mut lease = Self {
             group: subscription.group.clone(),
             machine: 0,
-            token: RandomState::new().hash_one(()),
+            token: getrandom::u64()?,
             seats: Mutex::default(),
             terms: Mutex::new(Terms {
                 checkpoint,
