@@ -51,7 +51,7 @@ impl Flags {
             &self.brokers,
             command,
             |it| Ok(Kafka::new(it)),
-            |kafka| kafka.check().map(|()| kafka),
+            Kafka::check,
         )
     }
 
@@ -61,7 +61,7 @@ impl Flags {
             &self.redis,
             command,
             |url| Ok(Redis::new(url)?),
-            |redis| Ok(redis.checked()?),
+            |redis| Ok(redis.check()?),
         )
     }
 
@@ -71,10 +71,7 @@ impl Flags {
             &self.out,
             command,
             |url| Ok(Directory::new(url)),
-            |out| {
-                out.check()?;
-                Ok(out)
-            },
+            Directory::check,
         )
     }
 }
@@ -109,12 +106,12 @@ impl Server {
         address: &Option<String>,
         command: &Command,
         describe: fn(&str) -> Result<T>,
-        check: fn(T) -> Result<T>,
+        check: fn(&T) -> Result<()>,
     ) -> Result<T> {
         let Self { name, flag, .. } = self;
         let outcome = match address.as_deref().filter(|address| !address.is_empty()) {
             address if command.is_dry_run() => describe(address.unwrap_or(self.placeholder)),
-            Some(address) => describe(address).and_then(check),
+            Some(address) => describe(address).and_then(|it| check(&it).map(|()| it)),
             None => Err(format!("no {name} server is given: set {flag}").into()),
         };
         outcome.map_err(|error| {

@@ -8,6 +8,7 @@ use stormy::{Field, Result, SerializeField};
 #[diagnostic::on_unimplemented(message = "Redis needs a number here, and `{Self}` is not one")]
 pub trait Number: SerializeField {
     /// Whether it may have a fraction, which takes other commands.
+    #[doc(hidden)]
     const IS_FLOAT: bool;
 }
 
@@ -29,6 +30,7 @@ numbers!(true: f32 f64);
 )]
 pub trait FromRedis: Field {
     /// Reads a stored value.
+    #[doc(hidden)]
     fn from_redis(bytes: Vec<u8>) -> Result<Self::Owned>;
 }
 

@@ -14,7 +14,7 @@ use super::queue::Settle;
 use super::template::{Template, Texts};
 use crate::client::{Batch, Client, Numbered, unique_name};
 
-/// What a checkpoint keeps of one task of a bolt that writes.
+/// The writes under one marker that a checkpoint lists.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unapplied {
     /// Where Redis keeps the last number.
@@ -29,6 +29,9 @@ pub struct Unapplied {
 /// `T` is what a bolt keeps of a tuple, in case Redis refuses it.
 pub(super) struct Journal<T> {
     marker: String,
+    /// The markers of tasks that are gone, with no writes. New tasks take them up, so Redis never
+    /// has more markers than the bolt has had tasks at once.
+    spares: Vec<Unapplied>,
     waker: Waker,
     /// The lists of the earlier tasks that this one takes over.
     inherited: Vec<Unapplied>,
@@ -43,16 +46,24 @@ pub(super) struct Journal<T> {
 }
 
 impl<T> Journal<T> {
-    pub fn restore(restored: &Restored<'_, Unapplied>) -> Result<Self> {
-        let lists = restored.all()?.into_iter().skip(restored.task_index());
+    pub fn restore(restored: &Restored<'_, Vec<Unapplied>>) -> Result<Self> {
+        let lists = restored.all()?.into_iter().flatten();
+        let lists = lists.skip(restored.task_index());
         let inherited: Vec<_> = lists.step_by(restored.task_count()).collect();
-        let own = inherited.first();
+        let mut spares = inherited.iter().map(|list| Unapplied {
+            marker: list.marker.clone(),
+            after: list.after + list.count,
+            ..Unapplied::default()
+        });
+        let series = restored.checkpoint().series;
+        let (marker, next) = match spares.next() {
+            Some(own) => (own.marker, own.after),
+            None => (format!("applied:{series:016x}:{}", unique_name()), 0),
+        };
         Ok(Self {
-            marker: own.map_or_else(
-                || format!("applied:{}", unique_name()),
-                |it| it.marker.clone(),
-            ),
-            next: own.map_or(0, |it| it.after + it.count),
+            marker,
+            next,
+            spares: spares.collect(),
             inherited,
             waker: Waker::noop().clone(),
             count: 0,
@@ -96,7 +107,7 @@ impl<T> Journal<T> {
         Ok(())
     }
 
-    pub fn snapshot(&mut self) -> Unapplied {
+    pub fn snapshot(&mut self) -> Vec<Unapplied> {
         let list = Unapplied {
             marker: self.marker.clone(),
             after: self.next,
@@ -105,7 +116,7 @@ impl<T> Journal<T> {
         };
         self.next += list.count;
         self.listed = Some((list.clone(), std::mem::take(&mut self.kept)));
-        list
+        [&[list], &self.spares[..]].concat()
     }
 
     pub fn commit(&mut self, client: &mut Client, template: &Template) -> Result<()> {

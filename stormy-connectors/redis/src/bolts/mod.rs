@@ -13,7 +13,7 @@ mod queue;
 mod store;
 pub(crate) mod template;
 
-pub use self::filter::*;
-pub use self::lookup::*;
-pub use self::pop::*;
-pub use self::store::*;
+pub use self::filter::Filter;
+pub use self::lookup::{CarryingLookup, Lookup, LookupPosition};
+pub use self::pop::Pop;
+pub use self::store::{Add, AddMember, Store, StorePosition};

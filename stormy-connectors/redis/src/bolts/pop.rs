@@ -80,11 +80,7 @@ where
                 // The length keeps one list's tickets apart from another's.
                 let name = [format!("popped:{}:", list.len()).as_bytes(), list, ticket].concat();
                 let claim = own.key_beside(list, &name);
-                batch.script = Some(&CLAIM);
-                batch.push(
-                    &[b"EVALSHA", CLAIM.hash.as_bytes(), b"2", list, &claim],
-                    &[list],
-                );
+                batch.begin_script(&CLAIM, &[list, &claim]);
                 // A claim must outlast any outage that this very call may wait out.
                 batch.number(self.remember.max(own.lifetime).as_millis());
             });

@@ -138,16 +138,16 @@ impl<T> Queue<T> {
         }
     }
 
-    pub fn restore(&mut self, restored: &Restored<'_, Unapplied>) -> Result<()> {
+    pub fn restore(&mut self, restored: &Restored<'_, Vec<Unapplied>>) -> Result<()> {
         if self.template.repeats.adds() {
             self.journal = Some(Journal::restore(restored)?);
         }
         Ok(())
     }
 
-    pub fn snapshot(&mut self) -> Unapplied {
+    pub fn snapshot(&mut self) -> Vec<Unapplied> {
         let Some(journal) = &mut self.journal else {
-            return Unapplied::default();
+            return Vec::new();
         };
         self.merger.drain(|texts| journal.add(texts, None));
         journal.snapshot()

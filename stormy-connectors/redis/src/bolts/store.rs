@@ -51,17 +51,17 @@ macro_rules! writes_pairs {
         }
 
         impl<K: $($key)+, V: SerializeField + ?Sized> Checkpointed for $bolt<K, V> {
-            type Snapshot = Unapplied;
+            type Snapshot = Vec<Unapplied>;
 
             fn role(&self) -> Role {
                 self.queue.role()
             }
 
-            fn restore(&mut self, restored: Restored<'_, Unapplied>) -> Result<()> {
+            fn restore(&mut self, restored: Restored<'_, Self::Snapshot>) -> Result<()> {
                 self.queue.restore(&restored)
             }
 
-            fn snapshot(&mut self) -> Result<Unapplied> {
+            fn snapshot(&mut self) -> Result<Self::Snapshot> {
                 Ok(self.queue.snapshot())
             }
 

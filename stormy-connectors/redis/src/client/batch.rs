@@ -14,7 +14,7 @@ pub(crate) struct Batch {
     key_ends: Vec<usize>,
     ends: Vec<End>,
     /// The script that the commands call, for a server that lacks it.
-    pub script: Option<&'static Script>,
+    pub(super) script: Option<&'static Script>,
 }
 
 /// Where a command ends in each buffer, which is where the next one starts.

@@ -66,10 +66,10 @@ return replies
     )
 });
 
-/// The standard hasher's keys come from the operating system, so no two processes share them.
+/// A name that no other process has.
 pub(crate) fn unique_name() -> String {
-    let random = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
-    format!("{:016x}{:016x}", random(), random())
+    let random = getrandom::u64().expect("the system gives random numbers");
+    format!("{random:016x}")
 }
 
 pub(super) struct Receipts {

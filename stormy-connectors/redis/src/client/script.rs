@@ -1,7 +1,7 @@
 /// A script that the server runs atomically, called by its hash.
 pub(crate) struct Script {
-    pub source: &'static str,
-    pub hash: String,
+    pub(super) source: &'static str,
+    pub(super) hash: String,
 }
 
 impl Script {

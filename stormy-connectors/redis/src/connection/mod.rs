@@ -43,9 +43,8 @@ impl Redis {
     }
 
     /// Connects once, so that a wrong address or password shows before a topology starts.
-    pub fn checked(self) -> Result<Self> {
-        self.connect()?;
-        Ok(self)
+    pub fn check(&self) -> Result<()> {
+        self.connect().map(drop)
     }
 }
 

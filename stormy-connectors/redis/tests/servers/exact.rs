@@ -129,6 +129,9 @@ fn each_write_takes_effect_once_through_deaths_and_lost_replies() {
     proxy.cut_at_random(1, 8_000);
     assert_exact_through_deaths(&Redis::new(&proxy.url).unwrap(), &mut plain(&single.url));
     assert!(proxy.cuts() > 0);
+    // However the widths changed, neither bolt ever had more than five tasks.
+    let markers: Vec<String> = single.ask("KEYS stormy:applied:*");
+    assert!((2..=2 * 5).contains(&markers.len()), "{markers:?}");
 }
 
 #[test]
