@@ -3,16 +3,14 @@
 //! They are numbered, and Redis keeps each task's last number, so the next run can send that list
 //! again whether a crash came before it was applied, during that or after.
 
-use std::task::Waker;
-
 use bytes::{Buf, BufMut, Bytes};
+use redis::Value;
 use serde::{Deserialize, Serialize};
+use stormy::Result;
 use stormy::checkpoint::Restored;
-use stormy::{Context, Result};
 
-use super::queue::Settle;
 use super::template::{Template, Texts};
-use crate::client::{Batch, Client, Numbered, unique_name};
+use crate::client::{Batch, Client, Delivery, Numbered, unique_name};
 
 /// The writes under one marker that a checkpoint lists.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,26 +24,24 @@ pub struct Unapplied {
     writes: Bytes,
 }
 
-/// `T` is what a bolt keeps of a tuple, in case Redis refuses it.
-pub(super) struct Journal<T> {
+pub(super) struct Journal {
     marker: String,
     /// The markers of tasks that are gone, with no writes. New tasks take them up, so Redis never
     /// has more markers than the bolt has had tasks at once.
     spares: Vec<Unapplied>,
-    waker: Waker,
     /// The lists of the earlier tasks that this one takes over.
     inherited: Vec<Unapplied>,
     next: u64,
     count: u64,
     writes: Vec<u8>,
-    /// One for each write, or none at all.
-    kept: Vec<T>,
-    listed: Option<(Unapplied, Vec<T>)>,
-    /// Each with Redis's reason, and a message that also has the command.
-    refused: Vec<(T, String, String)>,
+    /// The writes that wait to be screened.
+    candidates: Vec<Texts>,
+    /// Why a write could never be applied, which must keep it out of any checkpoint.
+    fault: Option<stormy::Error>,
+    listed: Unapplied,
 }
 
-impl<T> Journal<T> {
+impl Journal {
     pub fn restore(restored: &Restored<'_, Vec<Unapplied>>) -> Result<Self> {
         let lists = restored.all()?.into_iter().flatten();
         let lists = lists.skip(restored.task_index());
@@ -65,117 +61,105 @@ impl<T> Journal<T> {
             next,
             spares: spares.collect(),
             inherited,
-            waker: Waker::noop().clone(),
             count: 0,
             writes: Vec::new(),
-            kept: Vec::new(),
-            listed: None,
-            refused: Vec::new(),
+            candidates: Vec::new(),
+            fault: None,
+            listed: Unapplied::default(),
         })
     }
 
-    pub fn prepare(&mut self, context: &Context) {
-        self.waker = context.waker();
-        self.waker.wake_by_ref();
-    }
-
-    pub fn add(&mut self, texts: &Texts, kept: Option<T>) {
-        for text in [texts.get(0), texts.get(1)] {
-            self.writes.put_u32_le(text.len() as u32);
-            self.writes.put_slice(text);
+    /// Adds a write whose tuple cannot be rejected.
+    pub fn add(&mut self, template: &Template, texts: &Texts) {
+        if let Some(objection) = template.objection(texts, &Value::Nil) {
+            let mut batch = Batch::default();
+            template.push(texts, &mut batch);
+            (self.fault).get_or_insert(template.unwired(batch.command(0), &objection));
         }
-        self.count += 1;
-        self.kept.extend(kept);
+        self.append(texts);
     }
 
-    /// Finishes the last run's commit, and emits what has been refused since.
-    pub fn catch_up(
+    pub fn propose(&mut self, texts: Texts) {
+        self.candidates.push(texts);
+    }
+
+    /// Adds the proposed writes that Redis would take now, and gives for each any reason against it.
+    pub fn screen(
         &mut self,
         client: &mut Client,
         template: &Template,
-        bolt: &mut impl Settle<T>,
-    ) -> Result<()> {
-        while let Some(list) = self.inherited.pop() {
-            let refused = self.apply(client, template, list, bolt.takes_rejects())?;
-            refused
-                .iter()
-                .for_each(|(_, _, message)| tracing::warn!("{message}"));
-        }
-        for (kept, error, _) in self.refused.drain(..) {
-            bolt.reject(&kept, None, &error);
-        }
-        Ok(())
+    ) -> Result<Vec<Option<String>>> {
+        let (candidates, mut probes) = (std::mem::take(&mut self.candidates), Batch::default());
+        (candidates.iter()).for_each(|texts| template.push_probe(texts, &mut probes));
+        let found = client.run(&probes, Delivery::Read)?;
+        let judge = |(texts, found)| {
+            let objection = template.objection(texts, found);
+            if objection.is_none() {
+                self.append(texts);
+            }
+            objection
+        };
+        Ok(candidates.iter().zip(&found).map(judge).collect())
     }
 
-    pub fn snapshot(&mut self) -> Vec<Unapplied> {
-        let list = Unapplied {
+    /// Finishes the last run's commit.
+    pub fn catch_up(&mut self, client: &mut Client, template: &Template) -> Result<()> {
+        (self.inherited.drain(..)).try_for_each(|list| list.apply(client, template))
+    }
+
+    pub fn snapshot(&mut self) -> Result<Vec<Unapplied>> {
+        self.fault.take().map_or(Ok(()), Err)?;
+        self.listed = Unapplied {
             marker: self.marker.clone(),
             after: self.next,
             count: std::mem::take(&mut self.count),
             writes: std::mem::take(&mut self.writes).into(),
         };
-        self.next += list.count;
-        self.listed = Some((list.clone(), std::mem::take(&mut self.kept)));
-        [&[list], &self.spares[..]].concat()
+        self.next += self.listed.count;
+        let lists = std::iter::once(&self.listed).chain(&self.spares);
+        Ok(lists.cloned().collect())
     }
 
     pub fn commit(&mut self, client: &mut Client, template: &Template) -> Result<()> {
-        let (list, kept) = self.listed.take().unwrap_or_default();
-        let mut kept: Vec<_> = kept.into_iter().map(Some).collect();
-        for (index, error, message) in self.apply(client, template, list, !kept.is_empty())? {
-            self.refused
-                .extend(kept[index].take().map(|kept| (kept, error, message)));
-            self.waker.wake_by_ref();
-        }
-        Ok(())
+        std::mem::take(&mut self.listed).apply(client, template)
     }
 
-    /// Gives the place in the list of each write that was refused, unless that is an error.
-    fn apply(
-        &self,
-        client: &mut Client,
-        template: &Template,
-        mut list: Unapplied,
-        goes_on: bool,
-    ) -> Result<Vec<(usize, String, String)>> {
-        let (mut batch, mut texts, stride) =
-            (Batch::default(), Texts::default(), template.stride());
-        let (mut sent, mut refused) = (0, Vec::new());
-        while list.writes.has_remaining() {
+    fn append(&mut self, texts: &Texts) {
+        for text in [texts.get(0), texts.get(1)] {
+            self.writes.put_u32_le(text.len() as u32);
+            self.writes.put_slice(text);
+        }
+        self.count += 1;
+    }
+}
+
+impl Unapplied {
+    fn apply(mut self, client: &mut Client, template: &Template) -> Result<()> {
+        let (mut batch, mut texts) = (Batch::default(), Texts::default());
+        let mut numbered = Numbered {
+            name: &self.marker,
+            first: self.after + 1,
+            stride: template.stride(),
+        };
+        while self.writes.has_remaining() {
             batch.clear();
-            while list.writes.has_remaining() && !batch.is_full() {
+            while self.writes.has_remaining() && !batch.is_full() {
                 let [key, value] = [(); 2].map(|()| {
-                    let len = list.writes.get_u32_le();
-                    list.writes.split_to(len as usize)
+                    let len = self.writes.get_u32_le();
+                    self.writes.split_to(len as usize)
                 });
                 texts.set(&key, &value);
                 template.push(&texts, &mut batch);
             }
-            let numbered = Numbered {
-                name: &list.marker,
-                first: list.after + sent as u64 + 1,
-                stride,
-                goes_on,
-            };
-            for (write, error) in client.run_numbered(&batch, &numbered)? {
-                let command = batch.command(write * stride);
-                if !goes_on {
-                    return Err(template.unwired(command, &error));
-                }
-                let message = template.failure(command, &error);
-                refused.push((sent + write, error, message));
+            if let Some((command, error)) = client.run_numbered(&batch, &numbered)? {
+                let failure = template.failure(command, &error);
+                return Err(format!(
+                    "{failure}. The write is in the checkpoint, and the next run applies it once its key allows that; only a bolt whose `rejected` stream is wired checks the keys beforehand"
+                )
+                .into());
             }
-            sent += batch.len() / stride;
+            numbered.first += (batch.len() / numbered.stride) as u64;
         }
-        Ok(refused)
-    }
-}
-
-/// The last commit comes after the bolt's streams have ended.
-impl<T> Drop for Journal<T> {
-    fn drop(&mut self) {
-        self.refused
-            .iter()
-            .for_each(|(_, _, message)| tracing::warn!("{message}"));
+        Ok(())
     }
 }

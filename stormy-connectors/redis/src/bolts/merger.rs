@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use hashbrown::HashTable;
 
+use super::screen::parse;
 use super::template::{Repeats, Texts};
 
 /// Merging pays if it saves one write in this many.
@@ -91,7 +92,7 @@ impl Merger {
 }
 
 fn amount(texts: &Texts) -> Option<i64> {
-    str::from_utf8(texts.get(1)).ok()?.parse().ok()
+    parse(texts.get(1))
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod lookup;
 mod merger;
 mod pop;
 mod queue;
+mod screen;
 mod store;
 pub(crate) mod template;
 

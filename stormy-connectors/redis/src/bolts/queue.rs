@@ -31,7 +31,7 @@ pub(super) struct Queue<T> {
     /// One for each tuple, or none at all.
     kept: Vec<(T, Held)>,
     /// It takes the place of the pipelines, if a restart from a checkpoint must not repeat writes.
-    journal: Option<Journal<T>>,
+    journal: Option<Journal>,
 }
 
 struct Pipelines {
@@ -65,7 +65,7 @@ pub(super) trait Settle<T> {
     /// Whether the `rejected` stream is wired.
     fn takes_rejects(&self) -> bool;
 
-    fn reject(&mut self, kept: &T, held: Option<&Held>, error: &str);
+    fn reject(&mut self, kept: &T, held: &Held, error: &str);
 }
 
 impl<T> Queue<T> {
@@ -94,7 +94,10 @@ impl<T> Queue<T> {
             .client
             .insert(Client::connect(&self.template.place.redis)?);
         client.give_up_with(context.control());
-        self.journal.iter_mut().for_each(|it| it.prepare(context));
+        if self.journal.is_some() {
+            // The last run's commit is finished in `send`, which must not wait for a tuple.
+            context.waker().wake();
+        }
         Ok(self.template.check(client)?)
     }
 
@@ -111,10 +114,10 @@ impl<T> Queue<T> {
             (None, repeats @ (Repeats::Replace | Repeats::Sum), _) if self.merger.wants_next() => {
                 self.merger.add(&mut self.texts, repeats);
             }
-            (kept, _, Some(journal)) => {
-                let (kept, held) = kept.unzip();
-                journal.add(&self.texts, kept);
-                held.into_iter().for_each(Held::ack);
+            (None, _, Some(journal)) => journal.add(&self.template, &self.texts),
+            (Some(kept), _, Some(journal)) => {
+                journal.propose(std::mem::take(&mut self.texts));
+                self.kept.push(kept);
             }
             (kept, _, None) => {
                 self.template.push(&self.texts, self.pipelines.with_room());
@@ -145,11 +148,12 @@ impl<T> Queue<T> {
         Ok(())
     }
 
-    pub fn snapshot(&mut self) -> Vec<Unapplied> {
+    pub fn snapshot(&mut self) -> Result<Vec<Unapplied>> {
         let Some(journal) = &mut self.journal else {
-            return Vec::new();
+            return Ok(Vec::new());
         };
-        self.merger.drain(|texts| journal.add(texts, None));
+        self.merger
+            .drain(|texts| journal.add(&self.template, texts));
         journal.snapshot()
     }
 
@@ -163,7 +167,15 @@ impl<T> Queue<T> {
     pub fn send(&mut self, bolt: &mut impl Settle<T>) -> Result<()> {
         let client = self.client.as_mut().expect("the bolt was prepared");
         if let Some(journal) = &mut self.journal {
-            return journal.catch_up(client, &self.template, bolt);
+            journal.catch_up(client, &self.template)?;
+            let objections = journal.screen(client, &self.template)?;
+            for ((kept, held), objection) in self.kept.drain(..).zip(objections) {
+                if let Some(error) = objection {
+                    bolt.reject(&kept, &held, &error);
+                }
+                held.ack();
+            }
+            return Ok(());
         }
         let (stride, pipelines) = (self.template.stride(), &mut self.pipelines);
         (self.merger).drain(|texts| self.template.push(texts, pipelines.with_room()));
@@ -189,7 +201,7 @@ impl<T> Queue<T> {
                 let Some((kept, held)) = kept.filter(|_| bolt.takes_rejects()) else {
                     return Err(self.template.unwired(batch.command(tuple * stride), &error));
                 };
-                bolt.reject(kept, Some(held), &error);
+                bolt.reject(kept, held, &error);
             }
             batch.clear();
         }
@@ -235,8 +247,8 @@ macro_rules! reject_method {
             self.rejected.is_wired()
         }
 
-        fn reject(&mut self, $kept: &$type, held: Option<&Held>, $error: &str) {
-            self.anchored(held).rejected.emit($values);
+        fn reject(&mut self, $kept: &$type, held: &Held, $error: &str) {
+            self.anchored([held]).rejected.emit($values);
         }
     };
 }

@@ -62,7 +62,7 @@ macro_rules! writes_pairs {
             }
 
             fn snapshot(&mut self) -> Result<Self::Snapshot> {
-                Ok(self.queue.snapshot())
+                self.queue.snapshot()
             }
 
             fn commit(&mut self, _: CheckpointId) -> Result<()> {

@@ -50,7 +50,7 @@ pub(crate) enum Repeats {
 /// One command, with gaps for a tuple's key and values.
 pub(crate) struct Template {
     pub place: Place,
-    verb: &'static str,
+    pub(super) verb: &'static str,
     /// Whether the values go before the member, as a score does.
     values_first: bool,
     tail: Vec<String>,
@@ -61,6 +61,14 @@ pub(crate) struct Template {
 }
 
 impl Place {
+    /// The Redis key of a tuple, and its member of that.
+    pub fn locate<'a>(&'a self, texts: &'a Texts) -> (&'a [u8], Option<&'a [u8]>) {
+        match &self.layout {
+            Layout::KeyEach { .. } => (texts.get(0), None),
+            Layout::MemberOf { name } => (name.as_bytes(), Some(texts.get(0))),
+        }
+    }
+
     /// A command that changes nothing.
     pub fn read(&self, verb: &'static str) -> Template {
         Template {
@@ -182,10 +190,7 @@ impl Template {
     }
 
     pub fn push(&self, texts: &Texts, batch: &mut Batch) {
-        let (key, member) = match &self.place.layout {
-            Layout::KeyEach { .. } => (texts.get(0), None),
-            Layout::MemberOf { name } => (name.as_bytes(), Some(texts.get(0))),
-        };
+        let (key, member) = self.place.locate(texts);
         let (before, after) = if self.values_first {
             (None, member)
         } else {

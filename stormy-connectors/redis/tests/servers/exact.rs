@@ -9,22 +9,21 @@ use stormy::prelude::*;
 use stormy_redis::redis::{Commands, ConnectionLike};
 use stormy_redis::{Redis, RedisStore};
 
-use crate::support::{Cluster, Proxy, Single, assert_error, plain, wait_until};
+use crate::support::{Cluster, Proxy, Single, assert_error, pairs, plain};
 
 const KEYS: u64 = 7;
 
-/// Emits numbers up to `end` at a gentle pace, and then ends, or with `lingers` idles.
+/// Emits numbers up to `end` at a gentle pace.
 #[spout(output(key: u64, value: u64), state(next))]
 struct Numbers {
     next: u64,
     end: u64,
-    lingers: bool,
 }
 
 impl Spout for Numbers {
     fn next_tuple(&mut self, out: &mut Output<Self>) -> Result<Next> {
         if self.next >= self.end {
-            return Ok(if self.lingers { Next::Idle } else { Next::Done });
+            return Ok(Next::Done);
         }
         out.emit((self.next % KEYS, self.next));
         self.next += 1;
@@ -82,7 +81,7 @@ impl fmt::Display for Dying {
 fn add_up(redis: &Redis, tasks: usize, end: u64, store: impl Store + 'static) -> Result<()> {
     let lists = redis.lists().prefix("list:");
     topology! {
-        spout numbers = Numbers { next: 0, end, lingers: false };
+        spout numbers = Numbers { next: 0, end };
         bolt add[tasks] = redis.hash("sums").increment();
         bolt push[tasks] = lists.clone().expire(Duration::from_secs(3600)).store();
         numbers -> shuffle -> add;
@@ -141,7 +140,7 @@ fn each_write_takes_effect_once_through_deaths_in_a_cluster() {
 }
 
 #[test]
-fn a_refused_write_is_tried_again_by_the_next_run_unless_it_is_rejected() {
+fn a_refused_write_is_tried_again_by_the_next_run() {
     let single = Single::up();
     let redis = single.redis();
     let run = |end| add_up(&redis, 1, end, redis.checkpoints("sums").unwrap());
@@ -155,26 +154,63 @@ fn a_refused_write_is_tried_again_by_the_next_run_unless_it_is_rejected() {
     single.ask::<()>("DEL list:3");
     run(50).unwrap();
     assert_each_once(&mut plain(&single.url), 50);
+}
 
-    single.ask::<()>("SET count:3 rain");
-    let (rejected, mut values) = (Collected::new(), Vec::<u64>::new());
-    let run = topology! {
-        spout numbers = Numbers { next: 0, end: 20, lingers: true };
-        bolt add = redis.strings().prefix("count:").increment();
-        bolt keep = rejected.sink();
-        numbers -> shuffle -> add;
-        add.rejected -> select(value) -> shuffle -> keep;
+/// The keys of the pairs that a bolt rejects in a run with checkpoints.
+macro_rules! rejected {
+    ($bolt:expr, $pairs:expr) => {{
+        let (state, keys) = (tempfile::tempdir().unwrap(), Collected::new());
+        let run = topology! {
+            spout pairs = pairs($pairs);
+            bolt write = $bolt;
+            bolt keep = keys.sink();
+            pairs -> global -> write;
+            write.rejected -> select(key) -> global -> keep;
+        };
+        run.state_dir(state.path()).run().unwrap();
+        let keys: Vec<u8> = keys.take();
+        keys
+    }};
+}
+
+#[test]
+fn writes_that_redis_would_refuse_are_rejected_up_to_the_end_of_the_input() {
+    let single = Single::up();
+    let redis = single.redis();
+    single.ask::<()>(&format!("MSET 1 rain 2 {} 3 5 4 0.5", i64::MAX));
+    single.ask::<()>("HSET hash 1 rain 2 5");
+    single.ask::<()>("RPUSH 5 rain");
+    single.ask::<()>("ZADD scores inf 1");
+
+    let amounts = (1..=6_u8).map(|key| (key, 1)).chain([(7, u64::MAX)]);
+    let keys = rejected!(redis.strings().increment(), amounts);
+    assert_eq!(keys, [1, 2, 4, 5, 7]);
+    let amounts = [(1_u8, 0.5), (4, 0.5), (8, f64::NAN)];
+    assert_eq!(rejected!(redis.strings().increment(), amounts), [1, 8]);
+    assert_eq!(single.ask::<[u64; 3]>("MGET 3 4 6"), [6, 1, 1]);
+
+    let amounts = [(1_u8, 1), (2, 1)];
+    assert_eq!(rejected!(redis.hash("hash").increment(), amounts), [1]);
+    assert_eq!(single.ask::<u64>("HGET hash 2"), 6);
+    let amounts = [(1_u8, f64::NEG_INFINITY), (2, f64::INFINITY)];
+    let keys = rejected!(redis.sorted_set("scores").increment(), amounts);
+    assert_eq!(keys, [1]);
+    assert_eq!(rejected!(redis.lists().store(), [(1_u8, 0), (5, 0)]), [1]);
+    assert_eq!(single.ask::<u64>("LLEN 5"), 2);
+}
+
+#[test]
+fn an_amount_that_no_key_could_take_stays_out_of_the_checkpoints() {
+    let (single, state) = (Single::up(), tempfile::tempdir().unwrap());
+    let run = |amount: u64| {
+        let run = topology! {
+            spout pairs = pairs([(1_u8, amount)]);
+            bolt add = single.redis().strings().increment();
+            pairs -> global -> add;
+        };
+        run.state_dir(state.path()).run()
     };
-    let run = run
-        .state_store(redis.checkpoints("counts").unwrap())
-        .start()
-        .unwrap();
-    wait_until("three are rejected", || {
-        values.extend(rejected.take());
-        values.len() >= 3
-    });
-    run.stop();
-    run.join().unwrap();
-    assert_eq!(values, [3, 10, 17]);
-    assert_eq!(single.ask::<u64>("GET count:4"), 4 + 11 + 18);
+    assert_error(run(u64::MAX), &["INCRBY 1", "cannot add", "`rejected`"]);
+    run(2).unwrap();
+    assert_eq!(single.ask::<u64>("GET 1"), 2);
 }
