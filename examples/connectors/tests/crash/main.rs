@@ -6,6 +6,7 @@
 mod endurance;
 mod ledger;
 mod trial;
+mod usage;
 mod victim;
 
 use std::env;

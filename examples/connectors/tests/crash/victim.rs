@@ -13,6 +13,8 @@ use stormy_hdfs::{HdfsSink, HdfsStore};
 use stormy_kafka::Kafka;
 use stormy_redis::Redis;
 
+use crate::usage::Usage;
+
 const ORDERS: &str = "STORMY_CRASH_VICTIM";
 /// The hash that is given each word's latest count.
 pub const COUNTS: &str = "counts";
@@ -51,7 +53,7 @@ pub enum Fate {
     /// It reads to the end of its topic.
     Finishes,
     Dies(Doom),
-    /// It stops when its standard input closes.
+    /// It prints its [`Usage`] twice a second, and stops when its standard input closes.
     Endures,
 }
 
@@ -92,7 +94,7 @@ impl Victim {
             .arg("--include-ignored")
             .env(ORDERS, serde_json::to_string(&(job, start)).unwrap())
             .stdin(Stdio::piped())
-            .stdout(Stdio::null())
+            .stdout(Stdio::piped())
             .stderr(log)
             .spawn();
         Self(child.unwrap())
@@ -149,7 +151,16 @@ fn run(job: &Job, Start { widths, fate }: Start) -> Result<()> {
     })
     .checkpoint_interval(interval);
     if endures {
-        tracing_subscriber::fmt().with_writer(io::stderr).init();
+        tracing_subscriber::fmt()
+            .with_writer(io::stderr)
+            .with_ansi(false)
+            .init();
+        thread::spawn(|| {
+            loop {
+                println!("{}", serde_json::to_string(&Usage::now()).unwrap());
+                thread::sleep(Duration::from_millis(500));
+            }
+        });
         let control = topology.control();
         thread::spawn(move || {
             io::stdin().lines().for_each(drop);
