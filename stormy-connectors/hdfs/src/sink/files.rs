@@ -45,7 +45,7 @@ impl Policy {
     }
 }
 
-/// `R` is the receipt that may come with a record, to be acked once the record is durable.
+/// `R` is the receipt that the records of one sync may share, to be acked once they are durable.
 pub(super) struct Files<R> {
     site: Arc<Site>,
     publisher: PublisherThread,
@@ -97,7 +97,7 @@ impl<R> Files<R> {
         &mut self,
         partition: &str,
         record: &[u8],
-        receipt: impl FnOnce() -> Option<R>,
+        hold: impl FnOnce(&mut Option<R>),
     ) -> Result<()> {
         self.records += 1;
         let now = self.records;
@@ -105,7 +105,7 @@ impl<R> Files<R> {
             Some(file) => file,
             None => self.open(partition)?,
         };
-        file.append(record, receipt());
+        file.append(record, hold);
         file.last_used = now;
         let full = file.len >= self.policy.rotate_bytes;
 

@@ -311,9 +311,13 @@ impl<S: Schema> Bolt for HdfsSink<S> {
         }
         files.check_fits(self.partition.path(), &self.record)?;
         // After a crash a checkpoint's tuples come again, whether or not they were acked.
-        let guard = || self.inheritance.is_none().then(|| input.hold());
+        let hold = |guard: &mut _| {
+            if self.inheritance.is_none() {
+                input.hold_with(guard);
+            }
+        };
         self.failure = files
-            .append(self.partition.path(), &self.record, guard)
+            .append(self.partition.path(), &self.record, hold)
             .err();
         Ok(())
     }

@@ -17,9 +17,9 @@ const RESERVE_LIMIT: usize = 1 << 20;
 pub(super) struct OpenFile<R> {
     syncer: Syncer,
     records: Vec<u8>,
-    /// Those of the records that are being synced, and then of `records`.
-    receipts: VecDeque<R>,
-    syncing: VecDeque<Batch>,
+    /// For all of `records`.
+    receipt: Option<R>,
+    syncing: VecDeque<Batch<R>>,
     /// The size of all its records.
     pub len: u64,
     pub opened: Instant,
@@ -27,8 +27,8 @@ pub(super) struct OpenFile<R> {
     pub last_used: u64,
 }
 
-struct Batch {
-    receipts: usize,
+struct Batch<R> {
+    receipt: Option<R>,
     bytes: usize,
 }
 
@@ -37,7 +37,7 @@ impl<R> OpenFile<R> {
         Ok(Self {
             syncer: Syncer::spawn(site.clone(), partition.to_owned())?,
             records: Vec::new(),
-            receipts: VecDeque::new(),
+            receipt: None,
             syncing: VecDeque::new(),
             len: 0,
             opened: Instant::now(),
@@ -46,11 +46,9 @@ impl<R> OpenFile<R> {
     }
 
     #[inline]
-    pub fn append(&mut self, record: &[u8], receipt: Option<R>) {
+    pub fn append(&mut self, record: &[u8], hold: impl FnOnce(&mut Option<R>)) {
         self.records.extend_from_slice(record);
-        if let Some(receipt) = receipt {
-            self.receipts.push_back(receipt);
-        }
+        hold(&mut self.receipt);
         self.len += record.len() as u64;
     }
 
@@ -59,23 +57,21 @@ impl<R> OpenFile<R> {
     }
 
     pub fn start_sync(&mut self) {
-        let started: usize = self.syncing.iter().map(|batch| batch.receipts).sum();
-        let (receipts, bytes) = (self.receipts.len() - started, self.records.len());
-        if receipts > 0 || bytes > 0 {
+        let (receipt, bytes) = (self.receipt.take(), self.records.len());
+        if receipt.is_some() || bytes > 0 {
             let next = Vec::with_capacity((bytes + bytes / 8).min(RESERVE_LIMIT));
             self.syncer
                 .start(std::mem::replace(&mut self.records, next).into());
-            self.syncing.push_back(Batch { receipts, bytes });
+            self.syncing.push_back(Batch { receipt, bytes });
         }
     }
 
     /// Acks the records that are on disk, or with `wait` all whose sync has started.
     pub fn ack_synced(&mut self, wait: bool, ack: fn(R)) -> Result<()> {
-        while let Some(batch) = self.syncing.front()
-            && self.syncer.next_is_synced(wait)?
-        {
-            self.receipts.drain(..batch.receipts).for_each(ack);
-            self.syncing.pop_front();
+        while !self.syncing.is_empty() && self.syncer.next_is_synced(wait)? {
+            if let Some(receipt) = self.syncing.pop_front().and_then(|batch| batch.receipt) {
+                ack(receipt);
+            }
         }
         Ok(())
     }

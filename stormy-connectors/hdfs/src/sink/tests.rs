@@ -23,7 +23,7 @@ const TEXT: &str = "two\nlines, and some more";
 const PARTITIONS: [&str; 6] = ["a/", "a/", "b/", "a/", "a/", "c/d/"];
 
 type Log<T> = Arc<Mutex<BTreeSet<T>>>;
-type Receipt = (u64, Log<u64>);
+type Receipt = (Vec<u64>, Log<u64>);
 
 #[derive(Default)]
 struct Logs {
@@ -64,14 +64,15 @@ impl Rig {
             task,
             outage,
             Waker::noop().clone(),
-            |(id, log): Receipt| _ = log.lock().unwrap().insert(id),
+            |(ids, log): Receipt| log.lock().unwrap().extend(ids),
         )
     }
 
     fn append(&self, files: &mut Files<Receipt>, partition: &str, id: u64) -> Result<()> {
         let record = format!("{id},\"{TEXT}\"\n");
-        files.append(partition, record.as_bytes(), || {
-            Some((id, self.logs.acked.clone()))
+        files.append(partition, record.as_bytes(), |receipt| {
+            let (ids, _) = receipt.get_or_insert((Vec::new(), self.logs.acked.clone()));
+            ids.push(id);
         })
     }
 
