@@ -1,62 +1,67 @@
 //! Splits a file into lines, however it was saved.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
+use std::string::FromUtf8Error;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+const BLOCK: usize = 64 << 10;
 const LINE_LIMIT: usize = 16 << 20;
 /// How much of an overlong line is kept, to show what it was.
 const SAMPLE: usize = 1 << 10;
 
-#[derive(Debug, PartialEq)]
+/// Whole lines that were read, checked and are kept together, so that a line costs no allocation.
+pub(super) struct Block {
+    pub text: String,
+    pub lines: Vec<Line>,
+}
+
 pub(super) enum Line {
-    Text(Box<str>),
-    Bad {
-        bytes: Box<[u8]>,
-        reason: Box<str>,
-    },
+    /// Where it is in its block.
+    Text(Range<usize>),
+    Bad(Box<BadLine>),
     /// Blank, or acked.
     Settled,
 }
 
+pub(super) struct BadLine {
+    pub bytes: Vec<u8>,
+    pub reason: String,
+}
+
 impl Line {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Text(text) => text.len(),
-            Self::Bad { bytes, .. } => bytes.len(),
-            Self::Settled => 0,
-        }
+    pub fn bad(bytes: &[u8], reason: String) -> Self {
+        let bytes = bytes.into();
+        Self::Bad(Box::new(BadLine { bytes, reason }))
     }
 
-    fn bad(bytes: &[u8], reason: impl Into<Box<str>>) -> Self {
-        Self::Bad {
-            bytes: bytes.into(),
-            reason: reason.into(),
-        }
+    pub fn is_settled(&self) -> bool {
+        matches!(self, Self::Settled)
     }
 }
 
 /// Lines end in LF, CRLF or CR, as they do for Hadoop.
 pub(super) struct Lines {
     input: BufReader<Box<dyn Read + Send>>,
-    line: Vec<u8>,
     after_cr: bool,
     /// The encoding that was asked for, unless that is UTF-8.
     encoding: Option<&'static Encoding>,
+    /// How many lines are still to be left out.
+    skip: u64,
     /// Whether the file ended in the middle of a line.
     pub unterminated: bool,
 }
 
 impl Lines {
-    /// A byte order mark overrides `encoding`, and with neither the file is UTF-8.
+    /// Leaves out the first `skip` lines. A byte order mark overrides `encoding`, and with neither the
+    /// file is UTF-8.
     pub fn new(
         file: impl Read + Send + 'static,
-        len: u64,
         encoding: Option<&'static Encoding>,
+        skip: u64,
     ) -> Self {
-        // Each read of HDFS is a request to a DataNode, so the decoder's small ones will not do.
-        let file = BufReader::with_capacity(len.clamp(1 << 10, 1 << 20) as usize, file);
         let encoding = encoding.filter(|&it| it != encoding_rs::UTF_8);
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
@@ -65,81 +70,119 @@ impl Lines {
             .strip_bom(true)
             .build(file);
         Self {
-            input: BufReader::new(Box::new(decoded)),
-            line: Vec::new(),
+            input: BufReader::with_capacity(BLOCK, Box::new(decoded)),
             after_cr: false,
             encoding,
+            skip,
             unterminated: false,
         }
     }
 
-    pub fn skip(&mut self, lines: u64) -> io::Result<()> {
-        for _ in 0..lines {
-            if !self.advance()? {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn next(&mut self) -> io::Result<Option<Line>> {
-        if !self.advance()? {
+    /// `None` at the end of the file. A block has no lines if all were left out.
+    pub fn next_block(&mut self) -> io::Result<Option<Block>> {
+        let bytes = self.read_whole_lines()?;
+        if bytes.is_empty() {
             return Ok(None);
         }
-        let line = &self.line[..];
-        Ok(Some(match str::from_utf8(line) {
-            _ if line.len() > LINE_LIMIT => Line::bad(
-                &line[..SAMPLE],
-                format!("it is over {} MiB long", LINE_LIMIT >> 20),
-            ),
-            // The decoder puts this character for what it cannot read.
-            Ok(text)
-                if let Some(encoding) = self.encoding
-                    && text.contains(char::REPLACEMENT_CHARACTER) =>
-            {
-                Line::bad(line, format!("part of it is not {}", encoding.name()))
+        let (text, bad) = match String::from_utf8(bytes) {
+            Ok(text) if text.len() <= LINE_LIMIT && self.fault_in(&text).is_none() => {
+                (text, Vec::new())
             }
-            Ok(text) if !text.contains('\0') && text.trim().is_empty() => Line::Settled,
-            Ok(text) if !text.contains('\0') => Line::Text(text.into()),
-            Ok(_) => Line::bad(
-                line,
-                "it holds a NUL byte; if the file is UTF-16 text, say so with `encoding`",
-            ),
-            Err(error) => Line::bad(
-                line,
-                format!(
-                    "byte {} is not UTF-8; if the file is text, name its encoding with `encoding`",
-                    error.valid_up_to() + 1
-                ),
-            ),
-        }))
+            text => {
+                self.blank_out_bad(text.map_or_else(FromUtf8Error::into_bytes, String::into_bytes))
+            }
+        };
+        let line = |span: Range<usize>| match text[span.clone()].trim_start() {
+            "" => Line::Settled,
+            _ => Line::Text(span),
+        };
+        let mut lines = Vec::from_iter(spans(text.as_bytes()).map(line));
+        bad.into_iter().for_each(|(at, line)| lines[at] = line);
+        self.skip -= lines
+            .drain(..self.skip.min(lines.len() as u64) as usize)
+            .len() as u64;
+        Ok(Some(Block { text, lines }))
     }
 
-    /// Reads the next line, of which it keeps at most a little more than the limit.
-    fn advance(&mut self) -> io::Result<bool> {
-        self.line.clear();
+    /// Of an overlong line, it keeps only a little more than the limit.
+    fn read_whole_lines(&mut self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
         loop {
             let chunk = self.input.fill_buf()?;
             if chunk.is_empty() {
-                self.unterminated |= !self.line.is_empty();
-                return Ok(!self.line.is_empty());
+                self.unterminated |= !bytes.is_empty();
+                return Ok(bytes);
             }
             if std::mem::take(&mut self.after_cr) && chunk[0] == b'\n' {
                 self.input.consume(1);
                 continue;
             }
-            let end = memchr::memchr2(b'\n', b'\r', chunk);
-            let len = end.unwrap_or(chunk.len());
-            if self.line.len() <= LINE_LIMIT {
-                self.line.extend_from_slice(&chunk[..len]);
-            }
-            self.after_cr = chunk.get(len) == Some(&b'\r');
-            self.input.consume(len + usize::from(end.is_some()));
+            let end = memchr::memrchr2(b'\n', b'\r', chunk);
+            let len = end.map_or(chunk.len(), |last| last + 1);
+            bytes.truncate(LINE_LIMIT + 1);
+            bytes.extend_from_slice(&chunk[..len]);
+            self.input.consume(len);
             if end.is_some() {
-                return Ok(true);
+                self.after_cr = bytes.ends_with(b"\r");
+                return Ok(bytes);
             }
         }
     }
+
+    /// Gives the text with spaces for its bad lines, and those with their indices.
+    fn blank_out_bad(&self, mut bytes: Vec<u8>) -> (String, Vec<(usize, Line)>) {
+        let mut bad = Vec::new();
+        for (at, span) in Vec::from_iter(spans(&bytes)).into_iter().enumerate() {
+            if let Some(line) = self.as_bad(&bytes[span.clone()]) {
+                bad.push((at, line));
+                bytes[span].fill(b' ');
+            }
+        }
+        (String::from_utf8(bytes).expect("each line is UTF-8"), bad)
+    }
+
+    fn as_bad(&self, line: &[u8]) -> Option<Line> {
+        if line.len() > LINE_LIMIT {
+            let reason = format!("it is over {} MiB long", LINE_LIMIT >> 20);
+            return Some(Line::bad(&line[..SAMPLE], reason));
+        }
+        let reason = match str::from_utf8(line) {
+            Ok(text) => self.fault_in(text)?,
+            Err(error) => format!(
+                "byte {} is not UTF-8; if the file is text, name its encoding with `encoding`",
+                error.valid_up_to() + 1
+            ),
+        };
+        Some(Line::bad(line, reason))
+    }
+
+    fn fault_in(&self, text: &str) -> Option<String> {
+        // The decoder puts this character for what it cannot read.
+        if let Some(encoding) = self.encoding
+            && text.contains(char::REPLACEMENT_CHARACTER)
+        {
+            return Some(format!("part of it is not {}", encoding.name()));
+        }
+        memchr::memchr(0, text.as_bytes())?;
+        Some("it holds a NUL byte; if the file is UTF-16 text, say so with `encoding`".into())
+    }
+}
+
+/// Where each line is, without its end.
+fn spans(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
+        let len = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        let span = start..start + len;
+        start = span.end
+            + if rest[len..].starts_with(b"\r\n") {
+                2
+            } else {
+                1
+            };
+        Some(span)
+    })
 }
 
 #[cfg(test)]
@@ -148,16 +191,36 @@ mod tests {
 
     use super::*;
 
-    fn read(bytes: Vec<u8>, encoding: Option<&'static Encoding>) -> Vec<Line> {
-        let mut lines = Lines::new(Cursor::new(bytes), 0, encoding);
-        std::iter::from_fn(|| lines.next().unwrap()).collect()
+    /// Each line's text, or the size and reason of a bad one.
+    fn read(
+        bytes: Vec<u8>,
+        encoding: Option<&'static Encoding>,
+    ) -> Vec<Result<String, (usize, String)>> {
+        let mut lines = Lines::new(Cursor::new(bytes), encoding, 0);
+        let blocks = std::iter::from_fn(|| lines.next_block().unwrap());
+        let each = |Block { text, lines }| {
+            lines.into_iter().map(move |line| match line {
+                Line::Text(span) => Ok(text[span].into()),
+                Line::Bad(bad) => Err((bad.bytes.len(), bad.reason)),
+                Line::Settled => Ok(String::new()),
+            })
+        };
+        blocks.flat_map(each).collect()
+    }
+
+    #[test]
+    fn a_crlf_across_two_reads_is_one_line_end() {
+        let mut lines = Lines::new(b"one\r".chain(&b"\ntwo\r\nthree"[..]), None, 1);
+        let blocks = Vec::from_iter(std::iter::from_fn(|| lines.next_block().unwrap()));
+        assert_eq!(blocks.iter().map(|it| it.lines.len()).sum::<usize>(), 2);
+        assert!(lines.unterminated);
     }
 
     #[test]
     fn every_way_of_saving_a_file_gives_the_same_lines() {
         let mut random = fastrand::Rng::with_seed(4);
-        for _ in 0..100 {
-            let texts: Vec<String> = (0..random.usize(1..30))
+        for _ in 0..40 {
+            let texts: Vec<String> = (0..random.usize(1..150))
                 .map(|_| "é,x".repeat(random.usize(1..400)))
                 .collect();
             let ending = random.choice(["\n", "\r\n", "\r"]).unwrap();
@@ -179,10 +242,7 @@ mod tests {
                     Some(encoding_rs::WINDOWS_1252),
                 ),
             };
-            let expected: Vec<_> = texts
-                .into_iter()
-                .map(|text| Line::Text(text.into()))
-                .collect();
+            let expected: Vec<_> = texts.into_iter().map(Ok).collect();
             assert_eq!(read(bytes, encoding), expected);
         }
     }
@@ -190,8 +250,8 @@ mod tests {
     #[test]
     fn bytes_outside_the_named_encoding_are_not_passed_on_as_text() {
         let lines = read(b"\x89\x4a\na\xff\n".into(), Some(encoding_rs::SHIFT_JIS));
-        let bad = Line::bad("a\u{fffd}".as_bytes(), "part of it is not Shift_JIS");
-        assert_eq!(lines, [Line::Text("雨".into()), bad]);
+        let bad = (4, "part of it is not Shift_JIS".into());
+        assert_eq!(lines, [Ok("雨".into()), Err(bad)]);
     }
 
     #[test]
@@ -203,17 +263,11 @@ mod tests {
         ]
         .concat();
         let lines = read(file, None);
-        let reason = |line: &Line| match line {
-            Line::Bad { reason, .. } => reason.to_string(),
-            other => panic!("{other:?}"),
-        };
-        assert!(reason(&lines[0]).starts_with("byte 4 is not UTF-8"));
-        assert_eq!(lines[1], Line::Settled);
-        assert!(reason(&lines[2]).contains("NUL"));
-        assert_eq!(
-            (&*reason(&lines[3]), lines[3].len()),
-            ("it is over 16 MiB long", SAMPLE)
-        );
-        assert_eq!(lines[4..], [Line::Text("last".into())]);
+        let reason = |at: usize| lines[at].clone().unwrap_err().1;
+        assert!(reason(0).starts_with("byte 4 is not UTF-8"));
+        assert_eq!(lines[1], Ok(String::new()));
+        assert!(reason(2).contains("NUL"));
+        let overlong = (SAMPLE, "it is over 16 MiB long".into());
+        assert_eq!(lines[3..], [Err(overlong), Ok("last".into())]);
     }
 }

@@ -129,7 +129,7 @@ impl HdfsSpout {
     }
 
     fn emit(&mut self, id: LineId, out: &mut Output<Self>) -> Result<()> {
-        let Some((file, pending)) = self
+        let Some((file, block, pending)) = self
             .running()
             .reader
             .file(id)
@@ -138,14 +138,14 @@ impl HdfsSpout {
             return Ok(());
         };
         match &pending.line {
-            Line::Text(line) => out.emit_tracked(id, (&**line, file, id.number)),
-            Line::Bad { bytes, reason } if out.rejected.is_wired() => {
+            Line::Text(span) => out.emit_tracked(id, (&block[span.clone()], file, id.number)),
+            Line::Bad(bad) if out.rejected.is_wired() => {
                 out.tracked(id)
                     .rejected
-                    .emit((&**bytes, file, id.number, &**reason));
+                    .emit((&*bad.bytes, file, id.number, &*bad.reason));
             }
-            Line::Bad { reason, .. } => {
-                let problem = format!("line {} of {file}: {reason}", id.number);
+            Line::Bad(bad) => {
+                let problem = format!("line {} of {file}: {}", id.number, bad.reason);
                 return Err(format!(
                     "{problem}. The file is in a `.reading-*` folder of {}; mend it there, or wire the `rejected` stream",
                     self.directory
@@ -271,7 +271,8 @@ impl Spout for HdfsSpout {
         let Running {
             reader, replays, ..
         } = self.running();
-        let Some((file, pending)) = reader.file(id).and_then(|it| it.pending(id.number)) else {
+        let Some((file, block, pending)) = reader.file(id).and_then(|it| it.pending(id.number))
+        else {
             return Ok(());
         };
         if cause.kind() == FailureKind::Aborted {
@@ -285,7 +286,7 @@ impl Spout for HdfsSpout {
             replays.insert((Instant::now() + pause, id));
             return Ok(());
         }
-        let Line::Text(text) = &pending.line else {
+        let Line::Text(span) = &pending.line else {
             return Err(format!(
                 "line {} of {file} failed on the `rejected` stream too: {cause}",
                 id.number
@@ -293,10 +294,7 @@ impl Spout for HdfsSpout {
             .into());
         };
         let reason = format!("it failed {} times: {cause}", u64::from(retries) + 1);
-        pending.line = Line::Bad {
-            bytes: text.as_bytes().into(),
-            reason: reason.into(),
-        };
+        pending.line = Line::bad(block[span.clone()].as_bytes(), reason);
         pending.failures = 0;
         replays.insert((Instant::now(), id));
         Ok(())

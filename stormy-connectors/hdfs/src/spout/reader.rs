@@ -99,10 +99,12 @@ impl Reader {
         }
     }
 
+    #[inline]
     pub fn file(&mut self, id: LineId) -> Option<&mut Reading> {
         self.files.get_mut(&id.file)
     }
 
+    #[inline]
     pub fn step(&mut self) -> io::Result<Step> {
         if let Some((serial, allowance @ 1..)) = self.current.take()
             && let Some(file) = self.files.get_mut(&serial)

@@ -2,20 +2,21 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 use encoding_rs::Encoding;
 
 use super::bookmarks::Bookmark;
 use super::claim::Claim;
-use super::lines::{Line, Lines};
+use super::lines::{Block, Line, Lines};
 use crate::store::{Store, found};
 
 pub(super) struct Reading {
     pub claim: Claim,
     pub name: String,
     encoding: Option<&'static Encoding>,
-    /// `None` before the first read and after a failed one.
+    /// `None` before the first read and after a failed one. Past the end, it still shows the file as in use.
     lines: Option<Lines>,
     /// The file's length when it was last opened.
     len: Option<u64>,
@@ -28,6 +29,11 @@ pub(super) struct Reading {
     done: u64,
     /// The lines after `done` that have been read.
     window: VecDeque<Pending>,
+    /// The lines of the last block that follow those.
+    unread: std::vec::IntoIter<Line>,
+    /// The text of both, with the numbers of the lines in each block.
+    blocks: VecDeque<(Range<u64>, String)>,
+    /// The size of the blocks.
     pub pending_bytes: usize,
 }
 
@@ -49,6 +55,8 @@ impl Reading {
             resumed: Bookmark::default(),
             at_end: false,
             window: VecDeque::new(),
+            unread: Default::default(),
+            blocks: VecDeque::new(),
             pending_bytes: 0,
         }
     }
@@ -61,7 +69,7 @@ impl Reading {
     pub fn bookmark(&self) -> Bookmark {
         let read = self.done + self.window.len() as u64;
         let window = (self.done + 1..).zip(&self.window);
-        let failed = window.filter_map(|(number, it)| (it.line != Line::Settled).then_some(number));
+        let failed = window.filter_map(|(number, it)| (!it.line.is_settled()).then_some(number));
         let unread = self.resumed.failed.range(read + 1..).copied();
         Bookmark {
             read: read.max(self.resumed.read),
@@ -78,27 +86,21 @@ impl Reading {
     }
 
     pub fn close(&mut self) {
-        (self.lines, self.window) = (None, VecDeque::new());
+        (self.lines, self.window, self.unread, self.blocks) = Default::default();
     }
 
     pub fn pending_lines(&self) -> usize {
         self.window.len()
     }
 
-    /// Reads a line, and gives its number unless it is blank, it was acked in an earlier run or the file has ended.
+    /// Reads on, and gives the number of a line if it has come to one that is to be emitted.
+    #[inline]
     pub fn read(&mut self, store: &dyn Store) -> io::Result<Option<u64>> {
         let number = self.done + self.window.len() as u64 + 1;
-        if self.lines.is_none() {
-            self.lines = found(self.open(store, number - 1))?;
-        }
-        let read = self.lines.as_mut().map_or(Ok(None), Lines::next);
-        let Some(line) = read.inspect_err(|_| self.lines = None)? else {
-            self.unterminated = self.lines.as_ref().is_some_and(|it| it.unterminated);
-            (self.at_end, self.resumed) = (true, Bookmark::default());
-            return Ok(None);
+        let Some(line) = self.unread.next() else {
+            return self.read_block(store, number).map(|()| None);
         };
-        let skipped = line == Line::Settled || self.resumed.covers(number);
-        self.pending_bytes += line.len();
+        let skipped = line.is_settled() || self.resumed.covers(number);
         self.window.push_back(Pending { line, failures: 0 });
         if skipped {
             self.ack(number);
@@ -106,33 +108,68 @@ impl Reading {
         Ok((!skipped).then_some(number))
     }
 
+    /// Reads the block that starts with the line `first`, or finds the end of the file.
+    fn read_block(&mut self, store: &dyn Store, first: u64) -> io::Result<()> {
+        if self.lines.is_none() {
+            self.lines = found(self.open(store, first - 1))?;
+        }
+        let read = self.lines.as_mut().map_or(Ok(None), Lines::next_block);
+        match read.inspect_err(|_| self.lines = None)? {
+            Some(Block { lines, .. }) if lines.is_empty() => {}
+            Some(Block { text, lines }) => {
+                self.pending_bytes += text.len();
+                self.blocks
+                    .push_back((first..first + lines.len() as u64, text));
+                self.unread = lines.into_iter();
+            }
+            None => {
+                self.unterminated = self.lines.as_ref().is_some_and(|it| it.unterminated);
+                (self.at_end, self.resumed) = (true, Bookmark::default());
+            }
+        }
+        Ok(())
+    }
+
     fn open(&mut self, store: &dyn Store, skip: u64) -> io::Result<Lines> {
         self.len = None;
         self.claim.settle(store)?;
         let path = self.claim.path();
         let len = store.stat(&path)?.ok_or(io::ErrorKind::NotFound)?.len;
-        let mut lines = Lines::new(store.open(&path)?, len, self.encoding);
-        lines.skip(skip)?;
+        let lines = Lines::new(store.open(&path)?, self.encoding, skip);
         self.len = Some(len);
         Ok(lines)
     }
 
-    pub fn pending(&mut self, number: u64) -> Option<(&str, &mut Pending)> {
-        let index = usize::try_from(number.checked_sub(self.done + 1)?).ok()?;
-        Some((&self.name, self.window.get_mut(index)?))
+    #[inline]
+    fn index_of(&self, number: u64) -> Option<usize> {
+        usize::try_from(number.checked_sub(self.done + 1)?).ok()
     }
 
+    /// A line that is not yet acked, after the file's name and the text of the line's block.
+    #[inline]
+    pub fn pending(&mut self, number: u64) -> Option<(&str, &str, &mut Pending)> {
+        let index = self.index_of(number)?;
+        let mut newest_first = self.blocks.iter().rev();
+        let (_, text) = newest_first.find(|(numbers, _)| numbers.contains(&number))?;
+        Some((&self.name, text, self.window.get_mut(index)?))
+    }
+
+    #[inline]
     pub fn ack(&mut self, number: u64) {
-        let Some((_, pending)) = self.pending(number) else {
+        let Some(pending) = self.index_of(number).and_then(|at| self.window.get_mut(at)) else {
             return;
         };
-        self.pending_bytes -= std::mem::replace(&mut pending.line, Line::Settled).len();
+        pending.line = Line::Settled;
         while self
             .window
-            .pop_front_if(|pending| pending.line == Line::Settled)
+            .pop_front_if(|it| it.line.is_settled())
             .is_some()
         {
             self.done += 1;
+        }
+        let next = self.done + 1;
+        while let Some((_, text)) = self.blocks.pop_front_if(|(numbers, _)| numbers.end <= next) {
+            self.pending_bytes -= text.len();
         }
     }
 

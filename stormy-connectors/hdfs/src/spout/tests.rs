@@ -36,10 +36,11 @@ fn names_in(folder: &Path) -> Vec<String> {
 }
 
 fn text(reader: &mut Reader, id: LineId) -> String {
-    match &reader.file(id).unwrap().pending(id.number).unwrap().1.line {
-        Line::Text(text) => text.to_string(),
-        other => panic!("{other:?}"),
-    }
+    let (_, block, pending) = reader.file(id).unwrap().pending(id.number).unwrap();
+    let Line::Text(span) = &pending.line else {
+        panic!("{id:?} is not text");
+    };
+    block[span.clone()].into()
 }
 
 /// Three files of eight lines, and all their lines in order.

@@ -6,9 +6,11 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use hdfs_native::client::FileStatus;
-use hdfs_native::file::{FileReader, FileWriter};
+use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 use tokio::runtime::{self, Runtime};
 
@@ -115,7 +117,9 @@ impl Store for Hdfs {
             Ok(file)
         })?;
         Ok(Box::new(HdfsReader {
-            file,
+            packets: file.read_range_stream(0, file.file_length()).boxed(),
+            packet: Bytes::new(),
+            left: file.file_length(),
             path: path.to_owned(),
             calls: self.calls.clone(),
         }))
@@ -256,16 +260,26 @@ impl Drop for HdfsWriter {
     }
 }
 
+/// One stream for the whole file, so that the client reads ahead.
 struct HdfsReader {
-    file: FileReader,
+    packets: BoxStream<'static, Result<Bytes, HdfsError>>,
+    /// The rest of the last one.
+    packet: Bytes,
+    /// How much of the file follows that.
+    left: usize,
     path: PathBuf,
     calls: Arc<Calls>,
 }
 
 impl Read for HdfsReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.calls
-            .run("read", &self.path, self.file.read_into(buffer))
+        while self.packet.is_empty() && self.left > 0 {
+            let ended_early = || Err(io::Error::from(ErrorKind::UnexpectedEof).into());
+            let next = async { self.packets.next().await.unwrap_or_else(ended_early) };
+            self.packet = self.calls.run("read", &self.path, next)?;
+            self.left -= self.packet.len();
+        }
+        (&mut self.packet).reader().read(buffer)
     }
 }
 
