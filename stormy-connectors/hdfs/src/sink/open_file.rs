@@ -13,6 +13,11 @@ use super::syncer::{Site, Syncer};
 /// The most room that is set aside for a batch before it is needed.
 const RESERVE_LIMIT: usize = 1 << 20;
 
+/// A task with this many batches of one file waiting rests until only `REFILL_AT` are. Woken by every
+/// sync, it would compete for a core just as the next one is being sent.
+const MOST_WAITING: usize = 6;
+const REFILL_AT: usize = 2;
+
 /// Records wait in memory until they are synced, so that a failure can be met with a new file.
 pub(super) struct OpenFile<R> {
     syncer: Syncer,
@@ -66,9 +71,17 @@ impl<R> OpenFile<R> {
         }
     }
 
-    /// Acks the records that are on disk, or with `wait` all whose sync has started.
+    /// Acks the records that are on disk, or with `wait` all whose sync has started. It also waits
+    /// if the disk is too far behind.
     pub fn ack_synced(&mut self, wait: bool, ack: fn(R)) -> Result<()> {
-        while !self.syncing.is_empty() && self.syncer.next_is_synced(wait)? {
+        let may_leave = match self.syncing.len() {
+            _ if wait => 0,
+            MOST_WAITING.. => REFILL_AT,
+            waiting => waiting,
+        };
+        while let waiting @ 1.. = self.syncing.len()
+            && self.syncer.next_is_synced(waiting > may_leave)?
+        {
             if let Some(receipt) = self.syncing.pop_front().and_then(|batch| batch.receipt) {
                 ack(receipt);
             }

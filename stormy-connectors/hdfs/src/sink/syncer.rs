@@ -4,7 +4,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender, TryRecvError};
 use std::task::Waker;
 use std::thread::{self, JoinHandle};
 
@@ -101,14 +101,14 @@ impl Site {
 }
 
 pub(super) struct Syncer {
-    batches: SyncSender<Bytes>,
+    batches: Sender<Bytes>,
     outcomes: Receiver<Result<()>>,
     thread: JoinHandle<Option<Synced>>,
 }
 
 impl Syncer {
     pub fn spawn(site: Arc<Site>, partition: String) -> io::Result<Self> {
-        let (batches, queue) = mpsc::sync_channel(0);
+        let (batches, queue) = mpsc::channel();
         let (report, outcomes) = mpsc::channel();
         let run = move || {
             let (mut file, mut outage) = (None, site.outage.clone());
@@ -127,7 +127,7 @@ impl Syncer {
         })
     }
 
-    /// Starts syncing `records`, once the batch before them is synced.
+    /// Has `records` synced after the batches before them. The caller bounds how many wait.
     pub fn start(&self, records: Bytes) {
         // If the thread has ended, the next outcome says why.
         let _ = self.batches.send(records);
@@ -149,7 +149,7 @@ impl Syncer {
         }
     }
 
-    /// Waits for the batch in hand, and gives the file unless that failed.
+    /// Waits for its batches, and gives the file unless one failed.
     pub fn finish(self) -> Option<Synced> {
         drop(self.batches);
         self.thread.join().ok().flatten()
