@@ -21,6 +21,8 @@ pub struct Output<C: Component> {
     /// Its anchor is the component's current one. The named streams copy it when they are reached.
     pub(crate) main: Stream<C::Out, C::Mode>,
     named: C::Streams,
+    /// What the last [`Anchored`] had. The next message of the same batch then touches no count of references.
+    spare: Anchor,
     pub(crate) ledger: Ledger<C::Id>,
     /// The times that a component with an `event_time(..)` has emitted, by where its input came from.
     pub(crate) watermarks: Watermarks,
@@ -33,6 +35,7 @@ impl<C: Component> Output<C> {
         let mut out = Self {
             main: Stream::default(),
             named: C::Streams::default(),
+            spare: Anchor::default(),
             ledger: Ledger::new(context),
             watermarks: Watermarks::default(),
             partition: Partition(0),
@@ -124,6 +127,7 @@ impl<C: Component> Output<C> {
     /// Lets the messages behind everything emitted so far complete, and counts those emits.
     pub(crate) fn settle(&mut self, context: &Context) -> u64 {
         self.ledger.close_batch();
+        self.spare = Anchor::default();
         let mut emitted = 0;
         self.each_stream(|_, stream| emitted += stream.settle());
         context.state.counts.emitted.add(emitted);
@@ -137,6 +141,7 @@ impl<C: Component> Output<C> {
         told
     }
 
+    #[inline(always)]
     fn with_anchor(&mut self, anchor: Anchor) -> Anchored<'_, C> {
         Anchored {
             before: std::mem::replace(&mut self.main.anchor, anchor),
@@ -166,7 +171,8 @@ impl<C: DeclaredSpout> Output<C> {
     /// Starts a message made of all that is emitted through the result, on any of the streams.
     #[inline]
     pub fn tracked(&mut self, id: C::Id) -> Anchored<'_, C> {
-        let anchor = self.ledger.track(id).clone();
+        let (mut anchor, tracked) = (std::mem::take(&mut self.spare), self.ledger.track(id));
+        anchor.move_to(tracked.lineage.as_ref(), tracked.message);
         self.with_anchor(anchor)
     }
 }
@@ -234,6 +240,7 @@ impl<C: Component> DerefMut for Anchored<'_, C> {
 impl<C: Component> Drop for Anchored<'_, C> {
     #[inline]
     fn drop(&mut self) {
-        std::mem::swap(&mut self.out.main.anchor, &mut self.before);
+        let before = std::mem::take(&mut self.before);
+        self.out.spare = std::mem::replace(&mut self.out.main.anchor, before);
     }
 }

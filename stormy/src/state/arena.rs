@@ -2,6 +2,7 @@
 
 use bumpalo::Bump;
 
+use crate::memory::prefetch;
 use crate::tuple::field::Field;
 
 #[derive(Default)]
@@ -32,6 +33,18 @@ impl<F: Field> Kept<F> {
     pub fn slots<'a>(&'a self) -> &'a F::Slot<'a> {
         // SAFETY: this only replaces `'static` with a time for which the text really lives.
         unsafe { &*std::ptr::from_ref(&self.0).cast() }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_text(&self) {
+        // A copy of slots that own nothing is free.
+        if !std::mem::needs_drop::<Self>() {
+            F::relocate(self.slots().clone(), &mut |text| {
+                prefetch(text.as_ptr());
+                prefetch(text.as_ptr_range().end);
+                text
+            });
+        }
     }
 
     #[inline(always)]

@@ -1,135 +1,153 @@
 //! Finds a table's entries by their hashes: open addressing with linear probing.
+//!
+//! A bucket is four bytes, so that the index stays in the cache for as long as it can. Its low bits, as
+//! many as pick a bucket, are the entry's position. The others are those of the hash, whose top one is set.
 
 use std::num::NonZeroU32;
 
 use crate::memory::{prefetch, reserve_large};
 
-const FIRST_SIZE: usize = 64;
+const EMPTY: u32 = 0;
+/// Its key was removed, and searches go on past it.
+const VACATED: u32 = 1;
 
-/// An empty one has the hash zero.
-#[derive(Clone, Copy, Default)]
-struct Bucket {
-    hash: u32,
-    position: u32,
-}
+const FEWEST_BUCKETS: usize = 64;
+/// This many are unlikely to stay in the cache.
+const LARGE: usize = 1 << 19;
+const MOST_BUCKETS: usize = 1 << 31;
 
 pub(super) struct Index {
     /// Their number is a power of two.
-    buckets: Vec<Bucket>,
+    buckets: Vec<u32>,
+    /// How many more empty buckets may be filled.
+    spare: usize,
 }
 
 impl Index {
+    /// An index with room for `keys`, and for any position below that.
     pub fn for_keys(keys: usize) -> Self {
-        let size = std::iter::successors(Some(FIRST_SIZE), |size| Some(2 * size))
-            .find(|&size| Self::room(size) >= keys)
-            .expect("sizes have no end");
+        let size = std::iter::successors(Some(FEWEST_BUCKETS), |size| Some(2 * size))
+            .take_while(|&size| size <= MOST_BUCKETS)
+            .find(|&size| Self::room_in(size) >= keys)
+            .expect("a task's state has more than a billion keys; give the bolt more tasks");
         let mut buckets = Vec::new();
         reserve_large(&mut buckets, size);
-        buckets.resize(size, Bucket::default());
-        Self { buckets }
-    }
-
-    /// How many keys this many buckets take. The fewer they are, the sparser they stay: a collision costs
-    /// a mispredicted branch, and an empty bucket only memory.
-    #[inline]
-    fn room(size: usize) -> usize {
-        match size {
-            ..0x1_0000 => size / 16,
-            0x1_0000..0x8_0000 => size / 4,
-            0x8_0000..0x40_0000 => size / 2,
-            _ => size / 4 * 3,
+        buckets.resize(size, EMPTY);
+        Self {
+            buckets,
+            spare: Self::room_in(size),
         }
     }
 
-    #[inline(always)]
-    fn wrap(&self, at: usize) -> usize {
-        at & (self.buckets.len() - 1)
+    /// The fewer the buckets, the sparser they stay: a collision costs a mispredicted branch, and an
+    /// empty bucket only memory.
+    fn room_in(size: usize) -> usize {
+        match size {
+            ..0x1_0000 => size / 16,
+            0x1_0000..LARGE => size / 4,
+            LARGE.. => size / 2,
+        }
+    }
+
+    /// How many keys it takes.
+    pub fn room(&self) -> usize {
+        Self::room_in(self.buckets.len())
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.spare == 0
+    }
+
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.buckets.len() >= LARGE
     }
 
     #[inline(always)]
-    fn bucket(&self, at: usize) -> &Bucket {
-        // SAFETY: there is a power of two of them, so wrapping keeps the index in bounds.
-        unsafe { self.buckets.get_unchecked(self.wrap(at)) }
+    fn mask(&self) -> u32 {
+        self.buckets.len() as u32 - 1
+    }
+
+    #[inline(always)]
+    fn bucket(&self, at: u32) -> &u32 {
+        // SAFETY: there is a power of two of them, so the mask keeps the index in bounds.
+        unsafe { self.buckets.get_unchecked((at & self.mask()) as usize) }
+    }
+
+    /// The bucket's position if it fits the hash.
+    #[inline(always)]
+    fn position(&self, at: u32, hash: NonZeroU32) -> Option<u32> {
+        let bucket = *self.bucket(at);
+        (bucket ^ hash.get() <= self.mask()).then_some(bucket & self.mask())
     }
 
     #[inline(always)]
     pub fn prefetch(&self, hash: u32) {
-        prefetch(self.bucket(hash as usize));
+        prefetch(self.bucket(hash));
     }
 
-    /// The position that `find` will most likely give, with no branch to mispredict.
+    /// The position in the hash's own bucket, which in a sparse index is nearly always the one.
+    #[inline(always)]
+    pub fn glance(&self, hash: u32) -> u32 {
+        self.bucket(hash) & self.mask()
+    }
+
+    /// The first position that fits the hash, or zero.
     #[inline(always)]
     pub fn guess(&self, hash: NonZeroU32) -> u32 {
-        let home = hash.get() as usize;
-        let is_elsewhere = self.bucket(home).hash != hash.get();
-        self.bucket(home.wrapping_add(is_elsewhere.into())).position
+        // Two buckets settle nearly all, and the choice between them takes no branch to mispredict.
+        let is_elsewhere = self.position(hash.get(), hash).is_none();
+        let from = hash.get().wrapping_add(is_elsewhere.into());
+        self.probe(from, hash, |_| true)
+            .map_or(0, |(_, position)| position)
     }
 
-    /// The bucket with this hash and a position that is wanted, or else the empty one where it would go.
+    /// The first bucket that fits the hash and has a position that is wanted, and that position.
     #[inline(always)]
-    fn probe(&self, hash: NonZeroU32, is_wanted: impl Fn(u32) -> bool) -> Result<usize, usize> {
-        let mut at = hash.get() as usize;
+    fn probe(
+        &self,
+        mut at: u32,
+        hash: NonZeroU32,
+        is_wanted: impl Fn(u32) -> bool,
+    ) -> Option<(u32, u32)> {
         loop {
-            let bucket = self.bucket(at);
-            if bucket.hash == hash.get() && is_wanted(bucket.position) {
-                return Ok(at);
+            match self.position(at, hash) {
+                Some(position) if is_wanted(position) => return Some((at, position)),
+                _ if *self.bucket(at) == EMPTY => return None,
+                _ => at = at.wrapping_add(1),
             }
-            if bucket.hash == 0 {
-                return Err(at);
-            }
-            at = at.wrapping_add(1);
         }
     }
 
     #[inline(always)]
     pub fn find(&self, hash: NonZeroU32, is_wanted: impl Fn(u32) -> bool) -> Option<u32> {
-        let at = self.probe(hash, is_wanted).ok()?;
-        Some(self.bucket(at).position)
+        Some(self.probe(hash.get(), hash, is_wanted)?.1)
     }
 
-    /// There must be room for it.
+    #[inline(always)]
+    fn set(&mut self, at: u32, bucket: u32) {
+        let at = (at & self.mask()) as usize;
+        self.buckets[at] = bucket;
+    }
+
+    /// It must not be full.
     #[inline]
     pub fn insert(&mut self, hash: NonZeroU32, position: u32) {
-        let (Ok(at) | Err(at)) = self.probe(hash, |_| false);
-        let (at, hash) = (self.wrap(at), hash.get());
-        self.buckets[at] = Bucket { hash, position };
-    }
-
-    #[inline]
-    pub fn reserve(&mut self, keys: usize) {
-        if keys > Self::room(self.buckets.len()) {
-            self.grow(keys);
+        let mut at = hash.get();
+        while *self.bucket(at) > VACATED {
+            at = at.wrapping_add(1);
         }
-    }
-
-    #[inline(never)]
-    fn grow(&mut self, keys: usize) {
-        let mut old = std::mem::replace(self, Self::for_keys(keys)).buckets;
-        // Gathered first, since a branch on each bucket would be mispredicted half the time.
-        let mut full = 0;
-        for at in 0..old.len() {
-            old[full] = old[at];
-            full += usize::from(old[at].hash != 0);
-        }
-        for bucket in &old[..full] {
-            self.insert(NonZeroU32::new(bucket.hash).expect("full"), bucket.position);
-        }
+        self.spare -= usize::from(*self.bucket(at) == EMPTY);
+        self.set(at, hash.get() & !self.mask() | position);
     }
 
     #[inline]
     pub fn remove(&mut self, hash: NonZeroU32, position: u32) {
-        let found = self.probe(hash, |other| other == position);
-        let mut hole = self.wrap(found.expect("it was inserted"));
-        // Those that had to probe past the hole move back, so no search ends at it too early.
-        let mut at = self.wrap(hole + 1);
-        while self.buckets[at].hash != 0 {
-            let probed = self.wrap(at.wrapping_sub(self.buckets[at].hash as usize));
-            if probed >= self.wrap(at.wrapping_sub(hole)) {
-                self.buckets[hole] = self.buckets[at];
-                hole = at;
-            }
-            at = self.wrap(at + 1);
-        }
-        self.buckets[hole] = Bucket::default();
+        let found = self.probe(hash.get(), hash, |other| other == position);
+        let (at, _) = found.expect("it was inserted");
+        let is_last = *self.bucket(at.wrapping_add(1)) == EMPTY;
+        self.spare += usize::from(is_last);
+        self.set(at, if is_last { EMPTY } else { VACATED });
     }
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::arena::Kept;
 use super::stored::{Section, Sieve, Stored};
-use super::table::{At, Entry, LOOKAHEAD, Table};
+use super::table::{At, BLOCK, Entry, Guess, NO_GUESSES, Table};
 use crate::error::{Error, Result};
 use crate::tuple::codec::{KeyCodec, decode, decoder, encode};
 use crate::tuple::field::Field;
@@ -100,13 +100,13 @@ impl<K: KeySchema, V: Default> Journaled<K, V> {
     #[inline(always)]
     pub fn open<'k>(
         &mut self,
-        hash: u32,
+        lead: (u32, Guess),
         is_key: impl Fn(&Kept<K::Fields>) -> bool,
         key: impl FnOnce() -> Slots<'k, K>,
     ) -> (At, &mut Entry<K::Fields, V>) {
         let (at, entry) = self
             .table
-            .get_or_insert(hash, is_key, || (key(), V::default()));
+            .get_or_insert(lead, is_key, || (key(), V::default()));
         if entry.stamp ^ self.stamp > SAVED {
             Self::restamp(entry, self.stamp, &mut self.journal);
         }
@@ -115,7 +115,11 @@ impl<K: KeySchema, V: Default> Journaled<K, V> {
 
     /// Like `open`, for a key that is kept elsewhere.
     pub fn open_key(&mut self, hash: u32, key: &Slots<'_, K>) -> (At, &mut Entry<K::Fields, V>) {
-        self.open(hash, |kept| K::same(kept.slots(), key), || key.clone())
+        self.open(
+            (hash, Guess::default()),
+            |kept| K::same(kept.slots(), key),
+            || key.clone(),
+        )
     }
 
     /// An entry that is wanted, to be changed.
@@ -249,7 +253,8 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
         let read_key = self.journal.as_ref().expect("opened").codec.read;
         let mut input = decoder(&section.bytes);
         // Read a few at a time, so that their buckets are fetched together.
-        let mut batch = Vec::with_capacity(2 * LOOKAHEAD);
+        let mut batch = Vec::with_capacity(BLOCK);
+        let mut guesses = NO_GUESSES;
         for left in (0..section.records).rev() {
             let key = read_key(&mut input)?;
             let state = match decode::<u64>(&mut input)? {
@@ -259,16 +264,16 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
             if let Some(hash) = sift::<K>(&key, sieve)? {
                 batch.push((hash, key, state));
             }
-            if batch.len() < 2 * LOOKAHEAD && left > 0 {
+            if batch.len() < BLOCK && left > 0 {
                 continue;
             }
-            (self.table).start_looking_ahead(|distance| Some(batch.get(distance)?.0));
-            for (hash, key, state) in batch.drain(..) {
+            (self.table).look_ahead(batch.iter().map(|&(hash, ..)| hash), &mut guesses);
+            for ((hash, key, state), guess) in batch.drain(..).zip(guesses) {
                 let state =
                     state.and_then(|(used, state)| Some((self.restored_stamp(used)?, state)));
                 let key = K::Fields::pack(K::Fields::borrow(&key));
                 let (at, entry) = self.table.get_or_insert(
-                    hash,
+                    (hash, guess),
                     |kept| K::same(kept.slots(), &key),
                     || (key.clone(), V::default()),
                 );
@@ -315,7 +320,9 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
             None => self.table.entries().try_for_each(write)?,
             Some(hashes) => {
                 for (index, &hash) in hashes.iter().enumerate() {
-                    (self.table).look_ahead(|distance| hashes.get(index + distance).copied());
+                    if index % BLOCK == 0 {
+                        self.table.fetch(hashes[index..].iter().copied());
+                    }
                     if let Some(at) = self.table.find(hash, |entry| entry.stamp & CHANGED != 0) {
                         write(self.table.entry(at))?;
                     }

@@ -1,7 +1,7 @@
 //! A list of tuples in their compact form.
 
 use super::arena::{Arena, Kept};
-use crate::memory::{prefetch, prefetch_whole, push_large};
+use crate::memory::{prefetch_whole, push_large};
 use crate::tuple::field::Field;
 use crate::tuple::schema::{Row, Schema};
 
@@ -40,12 +40,6 @@ impl<S: Schema> Rows<S> {
     #[inline]
     pub fn prefetch(&self, near: usize, far: usize) {
         prefetch_whole(self.rows.as_ptr().wrapping_add(far));
-        if !std::mem::needs_drop::<Kept<S::Fields>>() {
-            S::Fields::relocate(self.rows[near].slots().clone(), &mut |text| {
-                prefetch(text.as_ptr());
-                prefetch(text.as_ptr_range().end);
-                text
-            });
-        }
+        self.rows[near].prefetch_text();
     }
 }

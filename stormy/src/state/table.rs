@@ -10,11 +10,10 @@ use super::index::Index;
 use crate::memory::{prefetch_whole, push_large};
 use crate::tuple::field::Field;
 
-/// Entries that take fewer bytes than this stay in the cache, and are not worth giving back.
+/// Fewer bytes than this stay in the cache, and are not worth giving back.
 const SMALL: usize = 128 << 10;
-/// How many keys ahead an entry is fetched, and half of how many its bucket is: enough to hide a trip
-/// to memory for each.
-pub(super) const LOOKAHEAD: usize = 16;
+/// How many keys are fetched together: enough to hide a trip to memory.
+pub(crate) const BLOCK: usize = 64;
 
 pub(crate) struct Entry<F: Field, V> {
     hash: NonZeroU32,
@@ -34,6 +33,14 @@ impl<F: Field, V> Entry<F, V> {
 #[derive(Clone, Copy)]
 pub(crate) struct At(u32);
 
+/// Where a key's entry probably is. A wrong one costs only time.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Guess(u32);
+
+pub(crate) type Guesses = [Guess; BLOCK];
+
+pub(crate) const NO_GUESSES: Guesses = [Guess(0); BLOCK];
+
 /// Entries lie close together in the order in which their keys came, so frequent keys share cache lines
 /// and pages, and only the index is rebuilt as the table grows.
 pub(crate) struct Table<F: Field, V> {
@@ -52,6 +59,24 @@ fn tagged(hash: u32) -> NonZeroU32 {
     NonZeroU32::new(1 << 31).expect("not zero") | hash
 }
 
+/// Has `guess` go over a block of hashes, and says how many that was.
+#[inline]
+fn guess_all<E>(
+    index: &Index,
+    entries: &[E],
+    hashes: impl Iterator<Item = u32>,
+    guesses: &mut Guesses,
+    guess: impl Fn(&Index, u32) -> u32,
+) -> usize {
+    let mut count = 0;
+    for (place, hash) in guesses.iter_mut().zip(hashes) {
+        place.0 = guess(index, hash);
+        prefetch_whole(entries.as_ptr().wrapping_add(place.0 as usize));
+        count += 1;
+    }
+    count
+}
+
 impl<F: Field, V> Table<F, V> {
     pub fn new() -> Self {
         Self {
@@ -67,38 +92,37 @@ impl<F: Field, V> Table<F, V> {
         self.entries.len() - self.vacant.len()
     }
 
-    #[inline(always)]
-    fn is_large(&self) -> bool {
-        self.entries.len() > SMALL / size_of::<Entry<F, V>>()
-    }
-
-    /// Starts fetching the first keys of a series, whose hashes `ahead` gives by their distance.
-    #[inline]
-    pub fn start_looking_ahead(&self, ahead: impl Fn(usize) -> Option<u32>) {
-        if self.is_large() {
-            let first = |count| (0..count).map_while(&ahead);
-            first(2 * LOOKAHEAD).for_each(|hash| self.index.prefetch(hash));
-            first(LOOKAHEAD).for_each(|hash| self.prefetch_entry(hash));
+    /// Guesses the entries of the next block of keys and starts fetching them, and after that the
+    /// buckets of the block that follows.
+    #[inline(never)]
+    pub fn look_ahead(&self, hashes: impl Iterator<Item = u32> + Clone, guesses: &mut Guesses) {
+        let Self { index, entries, .. } = self;
+        let guessed = if index.is_large() {
+            let guess = |index: &Index, hash| index.guess(tagged(hash));
+            let guessed = guess_all(index, entries, hashes.clone(), guesses, guess);
+            let later = hashes.take(2 * BLOCK).skip(BLOCK);
+            later.for_each(|hash| index.prefetch(hash));
+            guessed
+        } else {
+            guess_all(index, entries, hashes, guesses, Index::glance)
+        };
+        // Where most keys are long, and their text is too much for the cache.
+        if self.text.size() > (4 << 20).max(32 * self.len()) {
+            let entries = guesses[..guessed]
+                .iter()
+                .filter_map(|&guess| self.guessed(guess));
+            entries.for_each(|entry| entry.key.prefetch_text());
         }
     }
 
-    /// Goes on with that, before each key of the series.
-    #[inline(always)]
-    pub fn look_ahead(&self, ahead: impl Fn(usize) -> Option<u32>) {
-        if self.is_large()
-            && let Some(near) = ahead(LOOKAHEAD)
-        {
-            self.prefetch_entry(near);
-            if let Some(far) = ahead(2 * LOOKAHEAD) {
-                self.index.prefetch(far);
-            }
-        }
+    /// Like `look_ahead`, for keys that will be found by more than their hashes.
+    pub fn fetch(&self, hashes: impl Iterator<Item = u32> + Clone) {
+        self.look_ahead(hashes, &mut { NO_GUESSES });
     }
 
     #[inline(always)]
-    fn prefetch_entry(&self, hash: u32) {
-        let position = self.index.guess(tagged(hash)) as usize;
-        prefetch_whole(self.entries.as_ptr().wrapping_add(position));
+    fn guessed(&self, guess: Guess) -> Option<&Entry<F, V>> {
+        self.entries.get(guess.0 as usize)?.as_ref()
     }
 
     #[inline(always)]
@@ -106,7 +130,10 @@ impl<F: Field, V> Table<F, V> {
         let position = self.index.find(
             tagged(hash),
             #[inline(always)]
-            |position| matches!(self.entries.get(position as usize), Some(Some(entry)) if is_wanted(entry)),
+            |position| {
+                (self.guessed(Guess(position)))
+                    .is_some_and(|entry| entry.hash == tagged(hash) && is_wanted(entry))
+            },
         );
         position.map(At)
     }
@@ -119,47 +146,73 @@ impl<F: Field, V> Table<F, V> {
     #[inline(always)]
     pub fn get_or_insert<'k>(
         &mut self,
-        hash: u32,
+        (hash, guess): (u32, Guess),
         is_key: impl Fn(&Kept<F>) -> bool,
         new: impl FnOnce() -> (F::Slot<'k>, V),
     ) -> (At, &mut Entry<F, V>) {
-        match self.find(
-            hash,
-            #[inline(always)]
-            |entry| is_key(&entry.key),
-        ) {
-            Some(at) => (at, self.entry(at)),
-            None => self.insert(tagged(hash), new),
+        match self.guessed(guess) {
+            Some(entry) if is_key(&entry.key) => (At(guess.0), self.entry(At(guess.0))),
+            _ => self.find_or_insert(hash, is_key, new),
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn insert<'k>(
+    fn find_or_insert<'k>(
         &mut self,
-        hash: NonZeroU32,
+        hash: u32,
+        is_key: impl Fn(&Kept<F>) -> bool,
         new: impl FnOnce() -> (F::Slot<'k>, V),
     ) -> (At, &mut Entry<F, V>) {
-        self.reserve(self.len() + 1);
-        let (key, value) = new();
+        if let Some(at) = self.find(hash, |entry| is_key(&entry.key)) {
+            return (at, self.entry(at));
+        }
+        if self.index.is_full() {
+            // Vacated buckets may be what fills it, and then it need not grow.
+            self.reindex(self.index.room().max(self.len() / 2 * 3));
+        }
         let position = self.vacant.pop().unwrap_or_else(|| {
             push_large(&mut self.entries, None);
-            u32::try_from(self.entries.len() - 1).expect("a task takes at most 2^32 keys")
+            self.entries.len() as u32 - 1
+        });
+        if let Some(&later) = self.vacant.iter().nth_back(8) {
+            prefetch_whole(self.entries.as_ptr().wrapping_add(later as usize));
+        }
+        let (place, hash) = (&mut self.entries[position as usize], tagged(hash));
+        let entry = place.get_or_insert_with(|| {
+            let (key, value) = new();
+            Entry {
+                hash,
+                stamp: 0,
+                // SAFETY: the key stays in this table, beside the arena.
+                key: unsafe { self.text.keep(key) },
+                value,
+            }
         });
         self.index.insert(hash, position);
-        let entry = Entry {
-            hash,
-            stamp: 0,
-            // SAFETY: the key stays in this table, beside the arena.
-            key: unsafe { self.text.keep(key) },
-            value,
-        };
-        (At(position), self.entries[position as usize].insert(entry))
+        (At(position), entry)
     }
 
-    #[inline]
     pub fn reserve(&mut self, keys: usize) {
-        self.index.reserve(keys);
+        if keys > self.index.room() {
+            self.reindex(keys);
+        }
+    }
+
+    /// Earlier keys go in first, and so get the best buckets. They are the likeliest to be frequent.
+    #[inline(never)]
+    fn reindex(&mut self, keys: usize) {
+        // The old one goes first, so that the new one can have its memory.
+        self.index = Index::for_keys(0);
+        self.index = Index::for_keys(keys);
+        for (position, entry) in self.entries.iter().enumerate() {
+            if let Some(Some(later)) = self.entries.get(position + BLOCK / 2) {
+                self.index.prefetch(later.hash());
+            }
+            if let Some(entry) = entry {
+                self.index.insert(entry.hash, position as u32);
+            }
+        }
     }
 
     #[inline]
@@ -184,7 +237,7 @@ impl<F: Field, V> Table<F, V> {
     /// Gives back the memory of removed keys, once that is most of what the table takes.
     #[inline]
     pub fn tidy(&mut self) {
-        if self.is_large() && 16 * self.len() < self.entries.len() {
+        if size_of_val(&self.entries[..]) > SMALL && 16 * self.len() < self.entries.len() {
             self.close_gaps();
         }
         if self.dead_text > SMALL.max(self.entries.len()) && self.dead_text > self.text.size() / 4 {
@@ -193,13 +246,10 @@ impl<F: Field, V> Table<F, V> {
     }
 
     fn close_gaps(&mut self) {
-        self.index = Index::for_keys(self.len());
         self.vacant = Vec::new();
         self.entries.retain(Option::is_some);
         self.entries.shrink_to_fit();
-        for (position, entry) in (0..).zip(self.entries.iter().flatten()) {
-            self.index.insert(entry.hash, position);
-        }
+        self.reindex(2 * self.len());
     }
 
     fn renew_text(&mut self) {
@@ -231,6 +281,7 @@ mod tests {
         for seed in 0..if cfg!(miri) { 1 } else { 12 } {
             let mut random = fastrand::Rng::with_seed(seed);
             let (mut table, mut model) = (Table::<Text, u32>::new(), BTreeMap::new());
+            let mut guesses = NO_GUESSES;
             for step in 0..if cfg!(miri) { 300 } else { 20_000 } {
                 let number = random.u32(..if seed % 2 == 0 { 2_000 } else { 12_000 });
                 // Few hashes make long runs, and those at the top wrap round the end.
@@ -238,8 +289,13 @@ mod tests {
                     .wrapping_mul(1 + seed as u32 % 2 * 76)
                     .wrapping_sub(100);
                 let key = format!("{number:0width$}", width = number as usize % 600);
+                // Otherwise the guess is for another key.
+                if random.bool() {
+                    table.look_ahead([hash].into_iter(), &mut guesses);
+                }
                 let is_key = |kept: &Kept<Text>| kept.view().0 == key;
-                let (at, entry) = table.get_or_insert(hash, is_key, || (Text::pack((&key, ())), 0));
+                let (at, entry) =
+                    table.get_or_insert((hash, guesses[0]), is_key, || (Text::pack((&key, ())), 0));
                 let expected = model.entry(key.clone()).or_insert(0);
                 assert_eq!(entry.value, *expected, "seed {seed}");
                 (entry.value, *expected) = (step, step);

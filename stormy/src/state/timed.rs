@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::arena::Kept;
 use super::journaled::Journaled;
 use super::stored::{Section, Sieve, Stored};
-use super::table::{At, Table};
+use super::table::{At, BLOCK, Guess, Table};
 use crate::error::Result;
 use crate::tuple::hash::KeySchema;
 use crate::tuple::schema::{Row, Slots};
@@ -58,11 +58,11 @@ impl<K: KeySchema, V: Default> Timed<K, V> {
     #[inline(always)]
     pub fn open<'k>(
         &mut self,
-        hash: u32,
+        lead: (u32, Guess),
         is_key: impl Fn(&Kept<K::Fields>) -> bool,
         key: impl FnOnce() -> Slots<'k, K>,
     ) -> (At, &mut V) {
-        let (at, entry) = self.table.open(hash, is_key, key);
+        let (at, entry) = self.table.open(lead, is_key, key);
         (at, &mut entry.value.1)
     }
 
@@ -127,9 +127,10 @@ impl<K: KeySchema, V: Default> Timed<K, V> {
             let hash = first.get_mut().pop()?;
             self.listed -= 1;
             let rest = first.get();
-            (self.table.table()).look_ahead(|distance| rest.iter().nth_back(distance).copied());
             if rest.is_empty() {
                 first.remove();
+            } else if rest.len() % BLOCK == 0 {
+                self.table.table().fetch(rest.iter().rev().copied());
             }
             if let Some(at) = self.table.reopen(hash, |entry| entry.value.0 == due) {
                 self.table.entry(at).value.0 = UNLISTED;

@@ -367,10 +367,9 @@ impl<F: Field> Tuples<'_, F> {
         self.0.rest().map(|entry| entry.message)
     }
 
-    /// The hash of the tuple that is `distance` after the next one.
     #[inline(always)]
-    pub(crate) fn hash_ahead(&self, distance: usize) -> Option<u32> {
-        self.0.peek(distance).map(|entry| entry.hash)
+    pub(crate) fn hashes(&self) -> impl Iterator<Item = u32> + Clone {
+        self.0.rest().map(|entry| entry.hash)
     }
 }
 

@@ -258,18 +258,9 @@ pub(crate) struct Drain<'a, T> {
 impl<T> Drain<'_, T> {
     /// The values that are left.
     #[inline(always)]
-    pub fn rest(&self) -> impl Iterator<Item = &T> {
+    pub fn rest(&self) -> impl Iterator<Item = &T> + Clone {
         // SAFETY: the cells are full, and stay ours until this is dropped.
         self.cells.clone().map(|cell| unsafe { value_in(cell) })
-    }
-
-    /// The value that is `distance` after the next one.
-    #[inline(always)]
-    pub fn peek(&self, distance: usize) -> Option<&T> {
-        let cells = self.cells.as_slice().as_ptr_range();
-        let cell = cells.start.wrapping_add(distance);
-        // SAFETY: the cell is among those that are full, and stay ours until this is dropped.
-        (cell < cells.end).then(|| unsafe { value_in(&*cells.start.add(distance)) })
     }
 
     /// The next value. The ring will not drop it: the caller moves it out or it leaks.

@@ -26,8 +26,9 @@ impl<'a> Text<'a> {
         let len = bytes.len();
         let (low, high) = if len <= INLINE {
             let (low, high) = padded(bytes);
-            // The mask shows the compiler that `POINTS` is clear.
-            (low, high & (u64::MAX >> 8) | (len as u64) << 56)
+            // SAFETY: the sixteenth byte is padding. Knowing it, the compiler sees that `POINTS` is clear.
+            unsafe { std::hint::assert_unchecked(high >> 56 == 0) };
+            (low, high | (len as u64) << 56)
         } else {
             (
                 bytes.as_ptr().expose_provenance() as u64,

@@ -10,7 +10,7 @@ use crate::component::output::Output;
 use crate::error::{FailureKind, Result};
 use crate::run::context::Context;
 use crate::run::metronome::Slice;
-use crate::state::table::Table;
+use crate::state::table::{BLOCK, Guess, Guesses, Table};
 use crate::time::watermarks::{Partition, Progress};
 use crate::tracking::lineage::{Claim, Lineage};
 use crate::transport::inbox::{Reader, Reads};
@@ -84,14 +84,38 @@ pub(super) trait Executes<const INLET: usize = 0>: Driver {
 
 pub(super) type TuplesOf<'a, S> = Tuples<'a, <S as Schema>::Fields>;
 
-/// The next tuple, having had `table` look ahead to those after it.
-#[inline(always)]
-pub(super) fn next_keyed<'t, F: Field, K: Field, V>(
-    tuples: &'t mut Tuples<'_, F>,
-    table: &Table<K, V>,
-) -> Option<Arrival<'t, F>> {
-    table.look_ahead(|distance| tuples.hash_ahead(distance));
-    tuples.next()
+/// Has a table look ahead to the keys of a run of tuples, a block at a time.
+pub(super) struct Scout<'a> {
+    guesses: &'a mut Guesses,
+    next: usize,
+}
+
+impl<'a> Scout<'a> {
+    /// The guesses are kept apart, so that the rest can stay in registers.
+    #[inline(always)]
+    pub fn new(guesses: &'a mut Guesses) -> Self {
+        Self {
+            guesses,
+            next: BLOCK,
+        }
+    }
+
+    /// The next tuple, and what finds its key.
+    #[inline(always)]
+    pub fn next<'t, F: Field, K: Field, V>(
+        &mut self,
+        tuples: &'t mut Tuples<'_, F>,
+        table: &Table<K, V>,
+    ) -> Option<(Arrival<'t, F>, (u32, Guess))> {
+        if self.next >= BLOCK {
+            table.look_ahead(tuples.hashes(), self.guesses);
+            self.next = 0;
+        }
+        let (tuple, guess) = (tuples.next()?, self.guesses[self.next]);
+        self.next += 1;
+        let hash = tuple.hash();
+        Some((tuple, (hash, guess)))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

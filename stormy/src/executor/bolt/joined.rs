@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::driver::{Driver, Executes, Hook, TuplesOf, Work, next_keyed};
+use super::driver::{Driver, Executes, Hook, Scout, TuplesOf, Work};
 use super::execute::Clerk;
 use super::timeline::Timeline;
 use crate::checkpoint::seat::Belongings;
@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::executor::task::{Assignment, Profile, Runner, Task};
 use crate::run::context::Context;
 use crate::state::stored::table_shape;
-use crate::state::table::At;
+use crate::state::table::{At, NO_GUESSES};
 use crate::state::timed::Timed;
 use crate::time::pairing::{Join, Waiting};
 use crate::time::watermarks::Progress;
@@ -220,12 +220,13 @@ impl<B: JoinBolt<Left: Keepable, Right: Keepable>> Joined<B> {
             out, clerk, slice, ..
         } = work;
         let arrival = self.timeline.arrival();
-        (self.table.table()).start_looking_ahead(|distance| tuples.hash_ahead(distance));
-        while let Some(tuple) = next_keyed(&mut tuples, self.table.table()) {
+        let guesses = &mut { NO_GUESSES };
+        let mut scout = Scout::new(guesses);
+        while let Some((tuple, lead)) = scout.next(&mut tuples, self.table.table()) {
             let slots = tuple.slots();
             out.main.anchor.message = tuple.message();
             let (at, sides) = self.table.open(
-                tuple.hash(),
+                lead,
                 #[inline(always)]
                 |key| <B::Key as KeyOf<H::Mine>>::matches(key.slots(), slots),
                 || <B::Key as KeyOf<H::Mine>>::extract(slots),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::driver::{Driver, Executes, Hook, TuplesOf, Work, next_keyed};
+use super::driver::{Driver, Executes, Hook, Scout, TuplesOf, Work};
 use super::execute::Clerk;
 use crate::checkpoint::seat::Belongings;
 use crate::component::declared::kind;
@@ -15,7 +15,7 @@ use crate::executor::task::{Assignment, Profile, Runner, Task};
 use crate::run::context::Context;
 use crate::state::journaled::Journaled;
 use crate::state::stored::table_shape;
-use crate::state::table::At;
+use crate::state::table::{At, NO_GUESSES};
 use crate::state::timed::Timed;
 use crate::tuple::hash::KeyOf;
 use crate::tuple::schema::Schema;
@@ -165,11 +165,12 @@ impl<B: KeyedBolt> Executes for Keyed<B> {
             self.states.0.expire(self.context.run.clock.millis());
         }
         let mut desk = clerk.desk(origin);
-        (self.states.0.table()).start_looking_ahead(|distance| tuples.hash_ahead(distance));
-        while let Some(tuple) = next_keyed(&mut tuples, self.states.0.table()) {
+        let guesses = &mut { NO_GUESSES };
+        let mut scout = Scout::new(guesses);
+        while let Some((tuple, lead)) = scout.next(&mut tuples, self.states.0.table()) {
             let slots = tuple.slots();
             let (at, entry) = self.states.0.open(
-                tuple.hash(),
+                lead,
                 #[inline(always)]
                 |key| B::Key::matches(key.slots(), slots),
                 || B::Key::extract(slots),

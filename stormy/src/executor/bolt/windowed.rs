@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::driver::{Driver, Executes, Hook, TuplesOf, Work, next_keyed};
+use super::driver::{Driver, Executes, Hook, Scout, TuplesOf, Work};
 use super::execute::Clerk;
 use super::timeline::Timeline;
 use crate::checkpoint::seat::Belongings;
@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::executor::task::{Assignment, Profile, Runner, Task};
 use crate::run::context::Context;
 use crate::state::stored::table_shape;
-use crate::state::table::At;
+use crate::state::table::{At, NO_GUESSES};
 use crate::state::timed::Timed;
 use crate::time::panes::{Panes, Plan};
 use crate::time::watermarks::Progress;
@@ -129,11 +129,12 @@ impl<B: WindowBolt> Executes for Windowed<B> {
             slice,
         } = work;
         let (desk, arrival) = (clerk.desk(origin), self.timeline.arrival());
-        (self.table.table()).start_looking_ahead(|distance| tuples.hash_ahead(distance));
-        while let Some(tuple) = next_keyed(&mut tuples, self.table.table()) {
+        let guesses = &mut { NO_GUESSES };
+        let mut scout = Scout::new(guesses);
+        while let Some((tuple, lead)) = scout.next(&mut tuples, self.table.table()) {
             let slots = tuple.slots();
             let (at, _) = self.table.open(
-                tuple.hash(),
+                lead,
                 #[inline(always)]
                 |key| B::Key::matches(key.slots(), slots),
                 || B::Key::extract(slots),
