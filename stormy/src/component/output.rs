@@ -238,9 +238,9 @@ impl<C: Component> DerefMut for Anchored<'_, C> {
 }
 
 impl<C: Component> Drop for Anchored<'_, C> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let before = std::mem::take(&mut self.before);
-        self.out.spare = std::mem::replace(&mut self.out.main.anchor, before);
+        std::mem::swap(&mut self.out.main.anchor, &mut self.before);
+        std::mem::swap(&mut self.out.spare, &mut self.before);
     }
 }

@@ -14,6 +14,10 @@ use crate::transport::edge::LooseEdge;
 use crate::transport::inbox::LooseLane;
 use crate::transport::stream::Outlet;
 
+/// A task that is faster than its sender would take a few tuples at a time, and each look takes cache
+/// lines away from that sender. So while tuples keep coming, it looks no more often than this.
+const SHORTEST_ROUND: Duration = Duration::from_micros(10);
+
 /// Everything that a task is given besides its component.
 pub struct Assignment {
     pub(crate) context: Context,
@@ -102,8 +106,14 @@ impl<'a> Life<'a> {
     pub fn run_to_end(mut self) {
         let mut just_worked = false;
         loop {
-            match self.step(Instant::now()) {
-                Step::Worked => just_worked = true,
+            let began = Instant::now();
+            match self.step(began) {
+                Step::Worked => {
+                    just_worked = true;
+                    if self.task.has_input() {
+                        self.context.state.work.pause(began + SHORTEST_ROUND);
+                    }
+                }
                 Step::Wait(until) => {
                     let linger = std::mem::take(&mut just_worked);
                     self.context

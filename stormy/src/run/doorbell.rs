@@ -68,6 +68,13 @@ impl Doorbell {
         self.take_ring();
     }
 
+    /// Offers its core to others until a time that is too near to sleep for, or until the bell rings.
+    pub fn pause(&self, until: Instant) {
+        while Instant::now() < until && !self.take_ring() {
+            sync::yield_now();
+        }
+    }
+
     fn linger(deadline: Option<Instant>, mut over: impl FnMut() -> bool) -> bool {
         let patience = Instant::now() + LINGER;
         loop {

@@ -60,8 +60,15 @@ impl<S> Plan<S> {
 
 impl<S: Default> Panes<S> {
     /// The state that a tuple goes into, in the usual case: there is only one, and it is among the newest.
+    /// A session is made longer, which leaves its key due too early and so does no harm.
     #[inline(always)]
     pub fn current(&mut self, plan: &Plan<S>, time: i64) -> Option<&mut S> {
+        if let Cut::Session { gap } = plan.windows.cut {
+            let last = self.panes.last_mut();
+            let Pane(_, end, state) = last.filter(|pane| (pane.0..pane.1).contains(&time))?;
+            *end = (time + gap).max(*end);
+            return Some(state);
+        }
         let mut newest = self.panes.iter_mut().rev().take(RECENT);
         let Pane(_, end, state) = newest.find(|pane| pane.0 <= time)?;
         (plan.is_tiled && time < *end).then_some(state)
