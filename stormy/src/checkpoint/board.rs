@@ -5,7 +5,7 @@ use crossbeam_queue::SegQueue;
 use super::format::Part;
 
 use crate::run::shared::Gauge;
-use crate::transport::lane::Barrier;
+use crate::transport::signal::Barrier;
 
 pub(crate) struct Board {
     /// The barrier that spouts were last asked for: its round, and in the lowest bit whether it is whole.

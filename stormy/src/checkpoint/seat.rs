@@ -9,7 +9,7 @@ use crate::error::{Result, WithSources};
 use crate::run::context::Context;
 use crate::run::step::Step;
 use crate::state::stored::{Section, Share, Sieve, Stored};
-use crate::transport::lane::Barrier;
+use crate::transport::signal::Barrier;
 use crate::tuple::hash::{KeyHasher, KeyMask};
 
 /// All of a task that a checkpoint keeps.

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use super::declared::DeclaredBolt;
 use super::timer::{Request, Requests};
 use crate::error::{Failure, FailureKind};
+use crate::tracking::claim::Claim;
 use crate::tracking::held::{Held, Holder};
-use crate::tracking::lineage::{Claim, Lineage};
+use crate::tracking::lineage::Lineage;
 use crate::tuple::schema::{Row, copy_row, debug_row};
 
 /// What a run of tuples with one origin is settled through.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::component::declared::Component;
 use crate::component::output::Output;
 use crate::time::watermarks::Progress;
-use crate::transport::lane::Signal;
+use crate::transport::signal::Signal;
 
 /// How soon a watermark that had to wait is looked at again.
 pub(super) const RETRY: Duration = Duration::from_millis(10);

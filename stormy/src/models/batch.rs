@@ -6,7 +6,8 @@ use loom::thread;
 use super::explore;
 use crate::error::{Failure, FailureKind};
 use crate::tracking::batch::{Batch, Event, Mailbox};
-use crate::tracking::lineage::{Claim, Lineage};
+use crate::tracking::claim::Claim;
+use crate::tracking::lineage::Lineage;
 
 /// A share of a flow. Loom cannot see into the inner `Arc`, so the outer one does the counting.
 type Share = loom::sync::Arc<Arc<Lineage>>;

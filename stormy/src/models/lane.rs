@@ -9,7 +9,8 @@ use crate::run::metronome::{Metronome, Slice};
 use crate::run::shared::TaskState;
 use crate::tracking::lineage::{Anchor, Lineage};
 use crate::transport::inbox::{Inbox, LooseLane, Reader, Reads};
-use crate::transport::lane::{Backlog, Closing, LaneSpec, Mark, Signal, Tuples, lane};
+use crate::transport::lane::{Backlog, LaneSpec, Mark, Tuples, lane};
+use crate::transport::signal::{Closing, Signal};
 
 /// Each number, and whether it was tracked.
 #[derive(Default)]

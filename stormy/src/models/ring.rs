@@ -3,7 +3,7 @@ use std::sync::Arc;
 use loom::thread;
 
 use super::explore;
-use crate::transport::ring::{Producer, ring};
+use crate::transport::lane::ring::{Producer, ring};
 
 /// Returns the producer, so that the ring is dropped after a join: loom cannot see into its `Arc`.
 fn feed<T: Send + 'static>(

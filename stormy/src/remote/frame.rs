@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoint::format::Part;
 use crate::error::{FailureKind, Result};
 use crate::transport::crossing::Amount;
-use crate::transport::lane::{Barrier, Signal};
+use crate::transport::signal::{Barrier, Signal};
 
 /// No frame is longer than this.
 pub const LARGEST_FRAME: usize = 1 << 20;

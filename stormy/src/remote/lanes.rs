@@ -15,7 +15,8 @@ use crate::run::shared::{Run, TaskState};
 use crate::topology::lower::Plan;
 use crate::tracking::lineage::Anchor;
 use crate::transport::crossing::{Amount, Export, Import, Unpacking};
-use crate::transport::lane::{LaneSpec, Signal};
+use crate::transport::lane::LaneSpec;
+use crate::transport::signal::Signal;
 
 /// How many bytes may be on their way in all the lanes of a run, and in one.
 const RUN_BUDGET: u64 = 16 << 20;

@@ -14,9 +14,10 @@ use crate::error::{Failure, Result};
 use crate::run::context::Context;
 use crate::run::shared::Run;
 use crate::tracking::batch::{Batch, Event, Mailbox};
+use crate::tracking::claim::Claim;
 use crate::tracking::held::{Held, Holder};
 use crate::tracking::ledger::LARGEST_BATCH;
-use crate::tracking::lineage::{Claim, Lineage, Visit};
+use crate::tracking::lineage::{Lineage, Visit};
 use crate::tracking::watch::Watch;
 
 pub(super) struct Loans {

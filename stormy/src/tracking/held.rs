@@ -7,7 +7,8 @@ use std::sync::atomic::{Ordering, fence};
 use smallvec::SmallVec;
 
 use super::batch::WOULD_COUNT_TWICE;
-use super::lineage::{Claim, Lineage};
+use super::claim::Claim;
+use super::lineage::Lineage;
 use crate::error::{Failure, FailureKind, RunError};
 use crate::run::context::Context;
 use crate::run::shared::Gauge;

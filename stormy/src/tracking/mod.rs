@@ -6,6 +6,7 @@
 //! [`ledger::Ledger`] acks all of its messages except those that were failed or are still held.
 
 pub(crate) mod batch;
+pub(crate) mod claim;
 pub(crate) mod held;
 pub(crate) mod ledger;
 pub(crate) mod lineage;

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use super::grouping::{Grouping, Target};
-use super::lane::Signal;
 use super::outbox::Outbox;
+use super::signal::Signal;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::field::Field;
 use crate::tuple::hash::{KeyHasher, Keying, Routing, WHOLE_KEY, key_hash, owner};

@@ -1,7 +1,7 @@
 //! Makes any number of edges look like one, so that an emit is a single call.
 
 use super::edge::Edge;
-use super::lane::Signal;
+use super::signal::Signal;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::schema::{Row, Schema, copy_row};
 

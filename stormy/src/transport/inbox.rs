@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::lane::{Barrier, Closing, Front, Mark, Receiver, Signal, Tuples};
+use super::lane::{Front, Mark, Receiver, Tuples};
+use super::signal::{Barrier, Closing, Signal};
 use crate::error::Result;
 use crate::run::metronome::Slice;
 use crate::time::watermarks::Progress;

@@ -1,6 +1,7 @@
 //! One task's lanes to all the tasks of one bolt, and waiting for room in them.
 
-use super::lane::{Mark, Sender, Signal};
+use super::lane::{Mark, Sender};
+use super::signal::Signal;
 use crate::run::context::Context;
 use crate::run::meters::Occupation;
 use crate::time::watermarks::Progress;

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::edge::{Edge, LooseEdge};
-use super::lane::Signal;
+use super::signal::Signal;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::schema::{OwnedRow, Row, Schema};
 

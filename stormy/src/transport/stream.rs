@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::edge::{Edge, LooseEdge};
 use super::fork::Fork;
-use super::lane::Signal;
 use super::relay::{Gate, Relay, SharedEdge};
+use super::signal::Signal;
 use super::tap::Tap;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::matching::Accepts;

@@ -1,7 +1,7 @@
 //! Logs a stream's tuples. It stands among the stream's edges, so a stream without one pays nothing.
 
 use super::edge::Edge;
-use super::lane::Signal;
+use super::signal::Signal;
 use crate::error::Place;
 use crate::tracking::lineage::Anchor;
 use crate::tuple::schema::{Row, Schema, describe};

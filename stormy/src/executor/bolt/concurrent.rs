@@ -20,7 +20,8 @@ use crate::error::Result;
 use crate::executor::awaiting::Awaiter;
 use crate::executor::task::{Assignment, Runner, Task};
 use crate::run::context::Context;
-use crate::tracking::lineage::{Claim, Lineage, Visit};
+use crate::tracking::claim::Claim;
+use crate::tracking::lineage::{Lineage, Visit};
 use crate::transport::inbox::LooseLane;
 use crate::transport::relay::{Gate, SharedEdge};
 use crate::transport::stream::Outlet;
@@ -58,7 +59,7 @@ impl<B: AsyncBolt> Runner<B> for kind::AsyncBolt {
 struct Concurrent<B: AsyncBolt, F> {
     futures: FuturesUnordered<F>,
     /// Names the type of the futures, so that they need no box.
-    perform: fn(Rc<B>, Job<B>, usize, Box<Output<B>>) -> F,
+    perform: Perform<B, F>,
     bolt: Rc<B>,
     edges: Vec<(usize, SharedEdge)>,
     /// Each is used again and again.
@@ -97,6 +98,7 @@ enum Job<B: AsyncBolt> {
     },
 }
 
+type Perform<B, F> = fn(Rc<B>, Job<B>, usize, Box<Output<B>>) -> F;
 type Ended<B> = (usize, Box<Output<B>>, Result<()>);
 
 async fn perform<B: AsyncBolt>(

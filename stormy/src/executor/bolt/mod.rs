@@ -25,7 +25,7 @@ use crate::run::context::Context;
 use crate::run::meters::Occupation;
 use crate::run::step::Step;
 use crate::transport::inbox::{Inbox, Lane, LooseLane, Reader};
-use crate::transport::lane::{Barrier, Closing, Signal};
+use crate::transport::signal::{Barrier, Closing, Signal};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {

@@ -18,7 +18,7 @@ use crate::run::metronome::BEAT;
 use crate::run::step::Step;
 use crate::time::watermarks::Watermarks;
 use crate::tracking::ledger::{LARGEST_BATCH, Settle};
-use crate::transport::lane::{Barrier, Closing, Signal};
+use crate::transport::signal::{Barrier, Closing, Signal};
 
 /// Calls the trait that the user implemented.
 trait Driver {
