@@ -321,7 +321,7 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
             Some(hashes) => {
                 for (index, &hash) in hashes.iter().enumerate() {
                     if index % BLOCK == 0 {
-                        self.table.fetch(hashes[index..].iter().copied());
+                        self.table.fetch(hashes[index..].iter().copied(), |_| {});
                     }
                     if let Some(at) = self.table.find(hash, |entry| entry.stamp & CHANGED != 0) {
                         write(self.table.entry(at))?;

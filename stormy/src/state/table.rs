@@ -115,9 +115,13 @@ impl<F: Field, V> Table<F, V> {
         }
     }
 
-    /// Like `look_ahead`, for keys that will be found by more than their hashes.
-    pub fn fetch(&self, hashes: impl Iterator<Item = u32> + Clone) {
-        self.look_ahead(hashes, &mut { NO_GUESSES });
+    /// Like `look_ahead`, for keys that will be found by more than their hashes. `then` may start
+    /// fetching what their values point at.
+    pub fn fetch(&self, hashes: impl Iterator<Item = u32> + Clone, then: impl Fn(&V)) {
+        let mut guesses = NO_GUESSES;
+        self.look_ahead(hashes, &mut guesses);
+        let entries = guesses.iter().filter_map(|&guess| self.guessed(guess));
+        entries.for_each(|entry| then(&entry.value));
     }
 
     #[inline(always)]

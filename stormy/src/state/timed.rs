@@ -120,7 +120,8 @@ impl<K: KeySchema, V: Default> Timed<K, V> {
     }
 
     /// Opens the key that is due first, by `limit`, and says when. It must be scheduled again.
-    pub fn pop_due(&mut self, limit: i64) -> Option<(At, i64)> {
+    /// `prefetch` is shown the values of keys that are soon to follow.
+    pub fn pop_due(&mut self, limit: i64, prefetch: impl Fn(&V)) -> Option<(At, i64)> {
         loop {
             let due = self.next_due().filter(|&due| due <= limit)?;
             let mut first = self.agenda.first_entry()?;
@@ -130,7 +131,9 @@ impl<K: KeySchema, V: Default> Timed<K, V> {
             if rest.is_empty() {
                 first.remove();
             } else if rest.len() % BLOCK == 0 {
-                self.table.table().fetch(rest.iter().rev().copied());
+                self.table
+                    .table()
+                    .fetch(rest.iter().rev().copied(), |it| prefetch(&it.1));
             }
             if let Some(at) = self.table.reopen(hash, |entry| entry.value.0 == due) {
                 self.table.entry(at).value.0 = UNLISTED;

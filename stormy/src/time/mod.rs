@@ -66,6 +66,7 @@ pub(crate) fn check_range(time: i64) -> Result<i64> {
 }
 
 /// The last multiple of `step` that is not after `time`.
+#[inline]
 pub(crate) fn floor(time: i64, step: i64) -> i64 {
     time.saturating_sub(time.rem_euclid(step))
 }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::{floor, millis};
 use crate::error::Result;
+use crate::memory::prefetch_whole;
 
 /// Which tuples with one key a [`JoinBolt`](crate::JoinBolt) pairs up.
 ///
@@ -136,6 +137,11 @@ impl<T> Waiting<T> {
             *is_paired = true;
             &*tuple
         })
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_whole(self.0.as_ptr());
     }
 
     pub fn first_time(&self) -> Option<i64> {

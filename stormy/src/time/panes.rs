@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::floor;
 use super::windows::{Cut, Window, Windows};
 use crate::error::Result;
+use crate::memory::prefetch_whole;
 
 /// How many panes are looked through before a search is quicker.
 const RECENT: usize = 4;
@@ -121,6 +122,11 @@ impl<S: Default> Panes<S> {
             merge(&mut session.2, &later.2);
         }
         &mut session.2
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_whole(self.panes.as_ptr());
     }
 
     /// The end of the first open window.

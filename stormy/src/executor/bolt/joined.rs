@@ -285,7 +285,11 @@ impl<B: JoinBolt<Left: Keepable, Right: Keepable>> Joined<B> {
     }
 
     fn release_due(&mut self, limit: i64, out: &mut Output<B>) -> Result<()> {
-        while let Some((at, _)) = self.table.pop_due(limit) {
+        let prefetch = |Sides(left, right): &SidesOf<B>| {
+            left.prefetch();
+            right.prefetch();
+        };
+        while let Some((at, _)) = self.table.pop_due(limit, prefetch) {
             self.release::<LeftHand>(at, limit, out)?;
             self.release::<RightHand>(at, limit, out)?;
             self.schedule(at);

@@ -117,7 +117,7 @@ impl<B: KeyedBolt> Keyed<B> {
         clerk: &Clerk,
         out: &mut Output<B>,
     ) -> Result<()> {
-        while let Some((at, due)) = self.timers[domain].pop_due(limit)
+        while let Some((at, due)) = self.timers[domain].pop_due(limit, |_| {})
             && !self.context.run.aborted.get()
         {
             let timers = &mut self.timers[domain];

@@ -110,7 +110,7 @@ impl<B: WindowBolt> Windowed<B> {
     }
 
     fn fire_due(&mut self, limit: i64, out: &mut Output<B>) -> Result<()> {
-        while let Some((at, due)) = self.table.pop_due(limit) {
+        while let Some((at, due)) = self.table.pop_due(limit, Panes::prefetch) {
             self.fire(at, due, out)?;
         }
         Ok(())
