@@ -93,6 +93,8 @@ impl Victim {
             .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
             .arg("--include-ignored")
             .env(ORDERS, serde_json::to_string(&(job, start)).unwrap())
+            // What glibc caches for each thread would count as heap in use.
+            .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log)

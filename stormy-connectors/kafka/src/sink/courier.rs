@@ -3,12 +3,13 @@
 //! The marker is an offset of a group that has no members: the checkpoint's number, for partition 0 of
 //! the topic of the batch's first record.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerGroupMetadata};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::{Message, Offset, TopicPartitionList};
@@ -41,8 +42,8 @@ pub(super) struct Courier {
     kafka: Kafka,
     writer: String,
     control: Control,
-    /// Reads markers, once any open transaction has ended.
-    markers: BaseConsumer<Diagnostics>,
+    /// The markers' group. No consumer is kept, since the errors of one that nobody polls pile up.
+    group: Arc<ConsumerGroupMetadata>,
     /// Made for the first batch and after each failure. It fences those before it.
     producer: Option<Transactional>,
     /// When the present piece of work began.
@@ -68,8 +69,9 @@ impl ProducerContext for Diagnostics<Failure> {
 
 impl Courier {
     pub fn new(kafka: &Kafka, writer: &str, control: Control) -> Result<Self> {
+        let group = consumer(kafka, writer, "read_committed")?.group_metadata();
         Ok(Self {
-            markers: consumer(kafka, writer, "read_committed")?,
+            group: Arc::new(group.expect("it has a group")),
             kafka: kafka.clone(),
             writer: writer.to_owned(),
             control,
@@ -84,8 +86,7 @@ impl Courier {
 
     /// The batch's marker, without waiting for an open transaction or disturbing its producer.
     pub fn peek(&mut self, batch: &Batch) -> Result<Option<u64>> {
-        let consumer = consumer(&self.kafka, &self.writer, "read_uncommitted")?;
-        self.persist(|_, _| marker(&consumer, batch))
+        self.persist(|this, _| this.marker(batch, "read_uncommitted"))
     }
 
     /// Writes a batch that has never been tried.
@@ -103,8 +104,6 @@ impl Courier {
         self.started = Instant::now();
         let mut is_retry = false;
         loop {
-            // Serves its log, which would pile up.
-            self.markers.poll(QUEUE_INTERVAL);
             match attempt(self, is_retry) {
                 Ok(outcome) => return Ok(outcome),
                 Err(error) => self.judge(error)?,
@@ -157,7 +156,7 @@ impl Courier {
             // Ends the last transaction with this id, one way or the other.
             self.resume(|| producer.init_transactions(CALL_LIMIT))?;
         }
-        if may_be_written && marker(&self.markers, batch)?.is_some_and(|it| it > batch.after) {
+        if may_be_written && self.marker(batch, "read_committed")? > Some(batch.after) {
             return Ok(());
         }
 
@@ -189,7 +188,7 @@ impl Courier {
     fn mark(&self, producer: &Transactional, batch: &Batch, checkpoint: u64) -> Result<()> {
         let mut marker = marker_place(batch)?;
         marker.set_all_offsets(Offset::Offset(checkpoint.try_into()?))?;
-        let group = self.markers.group_metadata().expect("it has a group");
+        let group = self.group.clone();
         let (producer, (sender, reply)) = (producer.clone(), mpsc::channel());
         // While the coordinator is away, this call ignores its time-out.
         thread::Builder::new()
@@ -203,6 +202,16 @@ impl Courier {
         })?)
     }
 
+    /// With `read_committed`, it waits for any open transaction to end.
+    fn marker(&self, batch: &Batch, isolation: &str) -> Result<Option<u64>> {
+        let consumer = consumer(&self.kafka, &self.writer, isolation)?;
+        let place = marker_place(batch)?;
+        let found = self.resume(|| consumer.committed_offsets(place.clone(), CALL_LIMIT))?;
+        let found = &found.elements()[0];
+        found.error()?;
+        Ok(found.offset().to_raw().and_then(|it| it.try_into().ok()))
+    }
+
     /// rdkafka's `flush` would wait in steps of 100 ms.
     fn drain(&self, producer: &Transactional) {
         while producer.in_flight_count() > 0 && self.may_wait() {
@@ -211,7 +220,7 @@ impl Courier {
     }
 
     /// Repeats a call that goes on from where it timed out.
-    fn resume(&self, call: impl Fn() -> KafkaResult<()>) -> KafkaResult<()> {
+    fn resume<T>(&self, call: impl Fn() -> KafkaResult<T>) -> KafkaResult<T> {
         let began = Instant::now();
         loop {
             let outcome = call();
@@ -245,13 +254,6 @@ fn marker_place(batch: &Batch) -> Result<TopicPartitionList> {
     let mut place = TopicPartitionList::new();
     place.add_partition(batch.entries().next().expect("it has records")?.topic, 0);
     Ok(place)
-}
-
-fn marker(consumer: &BaseConsumer<Diagnostics>, batch: &Batch) -> Result<Option<u64>> {
-    let found = consumer.committed_offsets(marker_place(batch)?, CALL_LIMIT)?;
-    let found = &found.elements()[0];
-    found.error()?;
-    Ok(found.offset().to_raw().and_then(|it| it.try_into().ok()))
 }
 
 fn is_denial(code: Code) -> bool {
