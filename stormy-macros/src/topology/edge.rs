@@ -1,4 +1,7 @@
 //! Generates an edge as a chain of method calls, each of which checks one thing at the user's token.
+//!
+//! Checks are functions rather than closures where they can be: the compiler's work for each closure
+//! grows with the size of the function around it, which makes a large topology quadratic.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -59,7 +62,7 @@ fn is_join(inputs: &[&Edge]) -> Option<TokenStream> {
         );
         let message = format!("`{to}.{side}` has an edge, but none leads to `{to}.{other}`");
         let check = expect(&quote!(()), &message, "a join needs both sides", span);
-        quote_spanned!(span=> .has_both_sides(#check).pass())
+        quote_spanned!(span=> .has_both_sides(#check))
     });
     let node = node_local(to);
     Some(quote_spanned!(at(to.span())=> ::stormy::__private::join(&#node).pass() #both_sides))
@@ -87,16 +90,15 @@ fn source(edge: &Edge) -> TokenStream {
     }
 }
 
-/// The body of a closure that fails to compile, with this message, unless its argument `found` is a
-/// `PhantomData` of `expected`.
+/// A function that fails to compile, with this message, unless it is given a `PhantomData` of `expected`.
 fn expect(expected: &TokenStream, message: &str, label: &str, span: Span) -> TokenStream {
-    quote_spanned! {span=> |found| {
+    quote_spanned! {span=> {
         #[diagnostic::on_unimplemented(message = #message, label = #label)]
         trait Fits {}
         #[diagnostic::do_not_recommend]
         impl Fits for #expected {}
         fn edge<T: Fits>(_: ::core::marker::PhantomData<T>) {}
-        edge(found);
+        edge
     }}
 }
 
@@ -123,7 +125,7 @@ fn has_mode(Edge { from, grouping, .. }: &Edge) -> TokenStream {
             span,
         )
     };
-    quote_spanned!(span=> .has_mode(#check).pass())
+    quote_spanned!(span=> .has_mode(#check))
 }
 
 fn has_fields<'a>(fields: impl Iterator<Item = &'a Ident>) -> TokenStream {
@@ -184,13 +186,13 @@ fn keeps_keys_together(edge: &Edge) -> TokenStream {
         let (span, node) = (at(token.span()), node_local(&edge.to));
         let mut label = token.clone();
         label.set_span(span);
-        quote_spanned! {span=> .suits_key(&#node, |routing| {
+        quote_spanned! {span=> .suits_key(&#node, {
             #[allow(non_camel_case_types)]
             struct #label {}
             impl ::stormy::__private::Label for #label {
                 type Means = ::stormy::__private::#means;
             }
-            ::stormy::__private::allows(#label {}, routing)
+            ::stormy::__private::allows::<#label, _>
         }).pass()}
     };
     match &edge.grouping.kind {

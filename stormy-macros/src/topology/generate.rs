@@ -14,7 +14,7 @@ pub(super) fn graph_local(at: Span) -> Ident {
 
 /// The local that holds a component, which errors show as `name` does.
 pub(super) fn node_local(name: &Ident) -> Ident {
-    format_ident!("node_{}", name, span = names::at(name.span()))
+    format_ident!("_node_{}", name, span = names::at(name.span()))
 }
 
 pub(super) fn generate(topology: &Topology, order: &[&Component]) -> TokenStream {
@@ -89,10 +89,11 @@ fn declaration(component: &Component, rank: usize) -> TokenStream {
         }
     };
     quote_spanned! {span=>
-        let instances = #instances;
-        let instances = ::stormy::__private::#is_declared_so(instances).pass();
-        let instances = ::stormy::__private::runs(instances).pass();
-        #[allow(unused_variables)]
-        let #node = #graph.declare(::stormy::__private::#role, #text, #rank, instances);
+        let #node = {
+            let instances = #instances;
+            let instances = ::stormy::__private::#is_declared_so(instances).pass();
+            let instances = ::stormy::__private::runs(instances).pass();
+            #graph.declare(::stormy::__private::#role, #text, #rank, instances)
+        };
     }
 }

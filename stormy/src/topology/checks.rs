@@ -101,8 +101,8 @@ pub fn join<C: DeclaredJoin>(node: &Node<C>) -> Checked<&Node<C>, IsJoin<C>> {
 }
 
 impl<J> Node<J> {
-    pub fn has_both_sides<R>(&self, _: impl FnOnce(PhantomData<J>) -> R) -> Checked<&Self, R> {
-        Checked(self, PhantomData)
+    pub fn has_both_sides(&self, _: fn(PhantomData<J>)) -> &Self {
+        self
     }
 }
 
@@ -119,8 +119,8 @@ impl<S: Schema, Select: Projection<S>, Mode> Port<S, Select, Mode> {
         Checked(self, PhantomData)
     }
 
-    pub fn has_mode<R>(self, _: impl FnOnce(PhantomData<Mode>) -> R) -> Checked<Self, R> {
-        Checked(self, PhantomData)
+    pub fn has_mode(self, _: fn(PhantomData<Mode>)) -> Self {
+        self
     }
 
     pub fn suits_input<B>(self, _: &Node<B>) -> Checked<Self, Reads<B, Select::To>>
@@ -133,7 +133,7 @@ impl<S: Schema, Select: Projection<S>, Mode> Port<S, Select, Mode> {
     pub fn suits_key<B: Inlet, R>(
         self,
         _: &Node<B>,
-        _: impl FnOnce(PhantomData<B::Routing>) -> R,
+        _: fn(PhantomData<B::Routing>) -> R,
     ) -> Checked<Self, R> {
         Checked(self, PhantomData)
     }
@@ -171,7 +171,7 @@ pub struct Allowed<L, R>(PhantomData<(L, R)>);
 
 impl<L, R: Allows<L>> Holds for Allowed<L, R> {}
 
-pub fn allows<L, R: Allows<L>>(_: L, _: PhantomData<R>) -> Allowed<L, R> {
+pub fn allows<L, R: Allows<L>>(_: PhantomData<R>) -> Allowed<L, R> {
     Allowed(PhantomData)
 }
 
