@@ -1,66 +1,106 @@
 //! Splits a file into lines, however it was saved.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
-use std::string::FromUtf8Error;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-const BLOCK: usize = 64 << 10;
 const LINE_LIMIT: usize = 16 << 20;
 /// How much of an overlong line is kept, to show what it was.
 const SAMPLE: usize = 1 << 10;
+/// How much is read at a time.
+const CHUNK: usize = 64 << 10;
 
-/// Whole lines that were read, checked and are kept together, so that a line costs no allocation.
-pub(super) struct Block {
-    pub text: String,
-    pub lines: Vec<Line>,
+#[derive(Debug, PartialEq)]
+pub(super) enum Line<'a> {
+    Text(&'a str),
+    Bad(&'a Bad),
 }
 
-pub(super) enum Line {
-    /// Where it is in its block.
-    Text(Range<usize>),
-    Bad(Box<BadLine>),
+#[derive(Debug, PartialEq)]
+pub(super) struct Bad {
+    pub bytes: Box<[u8]>,
+    pub reason: Box<str>,
+}
+
+impl Bad {
+    pub fn new(bytes: &[u8], reason: impl Into<Box<str>>) -> Self {
+        Self {
+            bytes: bytes.into(),
+            reason: reason.into(),
+        }
+    }
+}
+
+/// What a block has of one line.
+pub(super) enum Slot {
+    Text(Range<u32>),
+    Bad(Box<Bad>),
     /// Blank, or acked.
     Settled,
 }
 
-pub(super) struct BadLine {
-    pub bytes: Vec<u8>,
-    pub reason: String,
-}
-
-impl Line {
-    pub fn bad(bytes: &[u8], reason: String) -> Self {
-        let bytes = bytes.into();
-        Self::Bad(Box::new(BadLine { bytes, reason }))
+impl Slot {
+    /// For a line that lies at `start` in its block's text.
+    #[inline]
+    fn of(line: &str, start: usize) -> Self {
+        if line.chars().all(char::is_whitespace) {
+            Self::Settled
+        } else {
+            Self::Text(start as u32..(start + line.len()) as u32)
+        }
     }
 
+    #[inline]
     pub fn is_settled(&self) -> bool {
         matches!(self, Self::Settled)
     }
 }
 
+/// Lines in a row, which are checked and allocated together.
+#[derive(Default)]
+pub(super) struct Block {
+    text: String,
+    pub slots: Vec<Slot>,
+    /// The size of the lines as they were read.
+    pub bytes: usize,
+}
+
+impl Block {
+    /// The line in one of its slots, unless that is settled.
+    #[inline]
+    pub fn line<'a>(&'a self, slot: &'a Slot) -> Option<Line<'a>> {
+        match slot {
+            Slot::Text(at) => Some(Line::Text(&self.text[at.start as usize..at.end as usize])),
+            Slot::Bad(bad) => Some(Line::Bad(bad)),
+            Slot::Settled => None,
+        }
+    }
+}
+
 /// Lines end in LF, CRLF or CR, as they do for Hadoop.
 pub(super) struct Lines {
-    input: BufReader<Box<dyn Read + Send>>,
+    input: Box<dyn Read + Send>,
+    buffer: Vec<u8>,
+    /// How much of the buffer has been read into.
+    filled: usize,
     after_cr: bool,
+    /// How many more lines to leave out.
+    skip: u64,
     /// The encoding that was asked for, unless that is UTF-8.
     encoding: Option<&'static Encoding>,
-    /// How many lines are still to be left out.
-    skip: u64,
     /// Whether the file ended in the middle of a line.
     pub unterminated: bool,
 }
 
 impl Lines {
-    /// Leaves out the first `skip` lines. A byte order mark overrides `encoding`, and with neither the
-    /// file is UTF-8.
+    /// Leaves out the first `skip` lines. A byte order mark overrides `encoding`, and with neither
+    /// the file is UTF-8.
     pub fn new(
         file: impl Read + Send + 'static,
-        encoding: Option<&'static Encoding>,
         skip: u64,
+        encoding: Option<&'static Encoding>,
     ) -> Self {
         let encoding = encoding.filter(|&it| it != encoding_rs::UTF_8);
         let decoded = DecodeReaderBytesBuilder::new()
@@ -70,119 +110,118 @@ impl Lines {
             .strip_bom(true)
             .build(file);
         Self {
-            input: BufReader::with_capacity(BLOCK, Box::new(decoded)),
+            input: Box::new(decoded),
+            buffer: Vec::new(),
+            filled: 0,
             after_cr: false,
-            encoding,
             skip,
+            encoding,
             unterminated: false,
         }
     }
 
-    /// `None` at the end of the file. A block has no lines if all were left out.
-    pub fn next_block(&mut self) -> io::Result<Option<Block>> {
-        let bytes = self.read_whole_lines()?;
-        if bytes.is_empty() {
-            return Ok(None);
+    /// The next lines, of which there is at least one, unless the file has ended.
+    pub fn next(&mut self) -> io::Result<Option<Block>> {
+        while let whole @ 1.. = self.fill()? {
+            let mut block = self.cut(&self.buffer[..whole]);
+            self.after_cr = self.buffer[whole - 1] == b'\r';
+            self.buffer.copy_within(whole..self.filled, 0);
+            self.filled -= whole;
+
+            let skipped = self.skip.min(block.slots.len() as u64);
+            self.skip -= skipped;
+            block.slots.drain(..skipped as usize);
+            if !block.slots.is_empty() {
+                return Ok(Some(block));
+            }
         }
-        let (text, bad) = match String::from_utf8(bytes) {
-            Ok(text) if text.len() <= LINE_LIMIT && self.fault_in(&text).is_none() => {
-                (text, Vec::new())
-            }
-            text => {
-                self.blank_out_bad(text.map_or_else(FromUtf8Error::into_bytes, String::into_bytes))
-            }
-        };
-        let line = |span: Range<usize>| match text[span.clone()].trim_start() {
-            "" => Line::Settled,
-            _ => Line::Text(span),
-        };
-        let mut lines = Vec::from_iter(spans(text.as_bytes()).map(line));
-        bad.into_iter().for_each(|(at, line)| lines[at] = line);
-        self.skip -= lines
-            .drain(..self.skip.min(lines.len() as u64) as usize)
-            .len() as u64;
-        Ok(Some(Block { text, lines }))
+        self.buffer = Vec::new();
+        Ok(None)
     }
 
-    /// Of an overlong line, it keeps only a little more than the limit.
-    fn read_whole_lines(&mut self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+    /// Reads until a line ends, and says where the last whole one does. Of an overlong line it keeps
+    /// a little more than the limit.
+    fn fill(&mut self) -> io::Result<usize> {
         loop {
-            let chunk = self.input.fill_buf()?;
-            if chunk.is_empty() {
-                self.unterminated |= !bytes.is_empty();
-                return Ok(bytes);
+            let start = self.filled.min(LINE_LIMIT + 1);
+            if self.buffer.len() < start + CHUNK {
+                self.buffer.resize(start + CHUNK, 0);
             }
-            if std::mem::take(&mut self.after_cr) && chunk[0] == b'\n' {
-                self.input.consume(1);
-                continue;
+            let room = &mut self.buffer[start..start + CHUNK];
+            let mut count = match self.input.read(room) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                count => count?,
+            };
+            if count == 0 && start == 0 {
+                return Ok(0);
+            } else if count == 0 {
+                (room[0], count, self.unterminated) = (b'\n', 1, true);
             }
-            let end = memchr::memrchr2(b'\n', b'\r', chunk);
-            let len = end.map_or(chunk.len(), |last| last + 1);
-            bytes.truncate(LINE_LIMIT + 1);
-            bytes.extend_from_slice(&chunk[..len]);
-            self.input.consume(len);
-            if end.is_some() {
-                self.after_cr = bytes.ends_with(b"\r");
-                return Ok(bytes);
+            self.filled = start + count;
+            if let Some(last) = memchr::memrchr2(b'\n', b'\r', &room[..count]) {
+                return Ok(start + last + 1);
             }
         }
     }
 
-    /// Gives the text with spaces for its bad lines, and those with their indices.
-    fn blank_out_bad(&self, mut bytes: Vec<u8>) -> (String, Vec<(usize, Line)>) {
-        let mut bad = Vec::new();
-        for (at, span) in Vec::from_iter(spans(&bytes)).into_iter().enumerate() {
-            if let Some(line) = self.as_bad(&bytes[span.clone()]) {
-                bad.push((at, line));
-                bytes[span].fill(b' ');
-            }
+    /// Checks the lines one by one only if there is a fault among them.
+    fn cut(&self, bytes: &[u8]) -> Block {
+        let (mut text, mut slots) = (String::new(), Vec::with_capacity(bytes.len() / 32));
+        if let Ok(all) = self.check(bytes) {
+            text.push_str(all);
+            self.split(bytes, |at| slots.push(Slot::of(&all[at.clone()], at.start)));
+        } else {
+            self.split(bytes, |at| match self.check(&bytes[at]) {
+                Ok(line) => {
+                    slots.push(Slot::of(line, text.len()));
+                    text.push_str(line);
+                }
+                Err(bad) => slots.push(Slot::Bad(Box::new(bad))),
+            });
         }
-        (String::from_utf8(bytes).expect("each line is UTF-8"), bad)
+        Block {
+            text,
+            slots,
+            bytes: bytes.len(),
+        }
     }
 
-    fn as_bad(&self, line: &[u8]) -> Option<Line> {
+    #[inline]
+    fn split(&self, bytes: &[u8], mut each: impl FnMut(Range<usize>)) {
+        let (mut start, mut after_cr) = (0, self.after_cr);
+        for end in memchr::memchr2_iter(b'\n', b'\r', bytes) {
+            let is_cr = bytes[end] == b'\r';
+            if end > start || is_cr || !after_cr {
+                each(start..end);
+            }
+            (start, after_cr) = (end + 1, is_cr);
+        }
+    }
+
+    fn check<'a>(&self, line: &'a [u8]) -> Result<&'a str, Bad> {
         if line.len() > LINE_LIMIT {
             let reason = format!("it is over {} MiB long", LINE_LIMIT >> 20);
-            return Some(Line::bad(&line[..SAMPLE], reason));
+            return Err(Bad::new(&line[..SAMPLE], reason));
         }
-        let reason = match str::from_utf8(line) {
-            Ok(text) => self.fault_in(text)?,
+        let reason = match simdutf8::compat::from_utf8(line) {
+            // The decoder puts this character for what it cannot read.
+            Ok(text)
+                if let Some(encoding) = self.encoding
+                    && text.contains(char::REPLACEMENT_CHARACTER) =>
+            {
+                format!("part of it is not {}", encoding.name())
+            }
+            Ok(text) if memchr::memchr(0, line).is_none() => return Ok(text),
+            Ok(_) => {
+                "it holds a NUL byte; if the file is UTF-16 text, say so with `encoding`".into()
+            }
             Err(error) => format!(
                 "byte {} is not UTF-8; if the file is text, name its encoding with `encoding`",
                 error.valid_up_to() + 1
             ),
         };
-        Some(Line::bad(line, reason))
+        Err(Bad::new(line, reason))
     }
-
-    fn fault_in(&self, text: &str) -> Option<String> {
-        // The decoder puts this character for what it cannot read.
-        if let Some(encoding) = self.encoding
-            && text.contains(char::REPLACEMENT_CHARACTER)
-        {
-            return Some(format!("part of it is not {}", encoding.name()));
-        }
-        memchr::memchr(0, text.as_bytes())?;
-        Some("it holds a NUL byte; if the file is UTF-16 text, say so with `encoding`".into())
-    }
-}
-
-/// Where each line is, without its end.
-fn spans(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let mut start = 0;
-    std::iter::from_fn(move || {
-        let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
-        let len = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        let span = start..start + len;
-        start = span.end
-            + if rest[len..].starts_with(b"\r\n") {
-                2
-            } else {
-                1
-            };
-        Some(span)
-    })
 }
 
 #[cfg(test)]
@@ -191,29 +230,46 @@ mod tests {
 
     use super::*;
 
-    /// Each line's text, or the size and reason of a bad one.
-    fn read(
-        bytes: Vec<u8>,
-        encoding: Option<&'static Encoding>,
-    ) -> Vec<Result<String, (usize, String)>> {
-        let mut lines = Lines::new(Cursor::new(bytes), encoding, 0);
-        let blocks = std::iter::from_fn(|| lines.next_block().unwrap());
-        let each = |Block { text, lines }| {
-            lines.into_iter().map(move |line| match line {
-                Line::Text(span) => Ok(text[span].into()),
-                Line::Bad(bad) => Err((bad.bytes.len(), bad.reason)),
-                Line::Settled => Ok(String::new()),
-            })
-        };
-        blocks.flat_map(each).collect()
+    /// Gives at most so many bytes at a time.
+    struct Trickle(Cursor<Vec<u8>>, usize);
+
+    impl Read for Trickle {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            (&mut self.0).take(self.1 as u64).read(buffer)
+        }
+    }
+
+    /// Blank lines are empty.
+    fn all_of(mut lines: Lines) -> Vec<Result<String, Bad>> {
+        let mut all = Vec::new();
+        while let Some(block) = lines.next().unwrap() {
+            all.extend(block.slots.iter().map(|slot| match block.line(slot) {
+                Some(Line::Text(text)) => Ok(text.into()),
+                Some(Line::Bad(bad)) => Err(Bad::new(&bad.bytes, &*bad.reason)),
+                None => Ok(String::new()),
+            }));
+        }
+        all
+    }
+
+    fn read(bytes: Vec<u8>, encoding: Option<&'static Encoding>) -> Vec<Result<String, Bad>> {
+        all_of(Lines::new(Cursor::new(bytes), 0, encoding))
     }
 
     #[test]
-    fn a_crlf_across_two_reads_is_one_line_end() {
-        let mut lines = Lines::new(b"one\r".chain(&b"\ntwo\r\nthree"[..]), None, 1);
-        let blocks = Vec::from_iter(std::iter::from_fn(|| lines.next_block().unwrap()));
-        assert_eq!(blocks.iter().map(|it| it.lines.len()).sum::<usize>(), 2);
-        assert!(lines.unterminated);
+    fn lines_are_the_same_wherever_reads_end_and_reading_starts() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..500 {
+            let file: String = (0..random.usize(..40))
+                .filter_map(|_| random.choice(['\r', '\n', 'é', 'x']))
+                .collect();
+            let (skip, step) = (random.usize(..6), random.usize(1..9));
+            let plain = file.replace("\r\n", "\n").replace('\r', "\n");
+            let expected: Vec<_> = plain.lines().skip(skip).map(|it| Ok(it.into())).collect();
+            let input = Trickle(Cursor::new(file.clone().into()), step);
+            let lines = Lines::new(input, skip as u64, None);
+            assert_eq!(all_of(lines), expected, "{file:?}");
+        }
     }
 
     #[test]
@@ -250,7 +306,7 @@ mod tests {
     #[test]
     fn bytes_outside_the_named_encoding_are_not_passed_on_as_text() {
         let lines = read(b"\x89\x4a\na\xff\n".into(), Some(encoding_rs::SHIFT_JIS));
-        let bad = (4, "part of it is not Shift_JIS".into());
+        let bad = Bad::new("a\u{fffd}".as_bytes(), "part of it is not Shift_JIS");
         assert_eq!(lines, [Ok("雨".into()), Err(bad)]);
     }
 
@@ -263,11 +319,11 @@ mod tests {
         ]
         .concat();
         let lines = read(file, None);
-        let reason = |at: usize| lines[at].clone().unwrap_err().1;
-        assert!(reason(0).starts_with("byte 4 is not UTF-8"));
+        let bad = |index: usize| lines[index].as_ref().unwrap_err();
+        assert!(bad(0).reason.starts_with("byte 4 is not UTF-8"));
         assert_eq!(lines[1], Ok(String::new()));
-        assert!(reason(2).contains("NUL"));
-        let overlong = (SAMPLE, "it is over 16 MiB long".into());
-        assert_eq!(lines[3..], [Err(overlong), Ok("last".into())]);
+        assert!(bad(2).reason.contains("NUL"));
+        assert_eq!(*bad(3), Bad::new(&[b'x'; SAMPLE], "it is over 16 MiB long"));
+        assert_eq!(lines[4..], [Ok("last".into())]);
     }
 }

@@ -9,6 +9,7 @@ mod reading;
 mod shelf;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -20,9 +21,10 @@ use stormy::prelude::*;
 
 use self::bookmarks::{Bookmarks, Seal};
 use self::inbox::Inbox;
-use self::lines::Line;
+use self::lines::{Bad, Line};
 pub use self::reader::LineId;
 use self::reader::{Reader, Step};
+use self::reading::Reading;
 use self::shelf::{Shelf, Start};
 use crate::Directory;
 use crate::outage::Outage;
@@ -124,37 +126,79 @@ impl HdfsSpout {
         self
     }
 
+    #[inline]
     fn running(&mut self) -> &mut Running {
         self.running.as_mut().expect("`open` has run")
     }
 
-    fn emit(&mut self, id: LineId, out: &mut Output<Self>) -> Result<()> {
-        let Some((file, block, pending)) = self
-            .running()
-            .reader
-            .file(id)
-            .and_then(|it| it.pending(id.number))
-        else {
-            return Ok(());
-        };
-        match &pending.line {
-            Line::Text(span) => out.emit_tracked(id, (&block[span.clone()], file, id.number)),
-            Line::Bad(bad) if out.rejected.is_wired() => {
-                out.tracked(id)
-                    .rejected
-                    .emit((&*bad.bytes, file, id.number, &*bad.reason));
-            }
-            Line::Bad(bad) => {
-                let problem = format!("line {} of {file}: {}", id.number, bad.reason);
-                return Err(format!(
-                    "{problem}. The file is in a `.reading-*` folder of {}; mend it there, or wire the `rejected` stream",
-                    self.directory
-                )
-                .into());
-            }
-            Line::Settled => {}
+    #[inline]
+    fn emit(
+        (id, file, line): (LineId, &str, Line<'_>),
+        directory: &Directory,
+        out: &mut Output<Self>,
+    ) -> Result<Next> {
+        match line {
+            Line::Text(line) => out.emit_tracked(id, (line, file, id.number)),
+            Line::Bad(bad) => Self::reject((id, file, bad), directory, out)?,
         }
+        Ok(Next::More)
+    }
+
+    #[cold]
+    fn reject(
+        (id, file, Bad { bytes, reason }): (LineId, &str, &Bad),
+        directory: &Directory,
+        out: &mut Output<Self>,
+    ) -> Result<()> {
+        if !out.rejected.is_wired() {
+            let problem = format!("line {} of {file}: {reason}", id.number);
+            return Err(format!(
+                "{problem}. The file is in a `.reading-*` folder of {directory}; mend it there, or wire the `rejected` stream"
+            )
+            .into());
+        }
+        let rejected = (&**bytes, file, id.number, &**reason);
+        out.tracked(id).rejected.emit(rejected);
         Ok(())
+    }
+
+    /// Emits a failed line again, if one is due.
+    #[cold]
+    fn replay(&mut self, out: &mut Output<Self>) -> Option<Result<Next>> {
+        let running = self.running.as_mut()?;
+        let (_, id) = *(running.replays.first()).filter(|(due, _)| *due <= Instant::now())?;
+        running.replays.pop_first();
+        let file = running.reader.file(id)?;
+        let line = (id, &*file.name, file.window.line(id.number)?);
+        Some(Self::emit(line, &self.directory, out))
+    }
+
+    /// Does what there is to do between lines.
+    #[cold]
+    fn step(&mut self) -> Result<Next> {
+        let until_empty = self.until_empty;
+        let Running {
+            reader,
+            replays,
+            outage,
+            paused_until,
+        } = self.running();
+        if paused_until.is_some_and(|until| Instant::now() < until) {
+            return Ok(Next::Idle);
+        }
+        *paused_until = None;
+        match reader.step() {
+            Ok(Step::Again) => Ok(Next::More),
+            Ok(step) => {
+                outage.end();
+                let done = matches!(step, Step::Drained) && replays.is_empty() && until_empty;
+                Ok(if done { Next::Done } else { Next::Idle })
+            }
+            Err(error) => {
+                *paused_until = Some(Instant::now() + outage.tolerate(error)?);
+                Ok(Next::Idle)
+            }
+        }
     }
 }
 
@@ -222,46 +266,26 @@ impl Spout for HdfsSpout {
         Ok(())
     }
 
+    #[inline]
     fn next_tuple(&mut self, out: &mut Output<Self>) -> Result<Next> {
-        let Running {
-            reader,
-            replays,
-            outage,
-            paused_until,
-            ..
-        } = self.running();
-        if let Some(&(due, id)) = replays.first()
-            && due <= Instant::now()
+        if !self.running().replays.is_empty()
+            && let Some(next) = self.replay(out)
         {
-            replays.pop_first();
-            return self.emit(id, out).map(|()| Next::More);
+            return next;
         }
-        if paused_until.is_some_and(|until| Instant::now() < until) {
-            return Ok(Next::Idle);
+        if let Some(running) = &mut self.running
+            && let Some(line) = running.reader.next_line()
+        {
+            running.outage.end();
+            return Self::emit(line, &self.directory, out);
         }
-        *paused_until = None;
-        let replaying = !replays.is_empty();
-        match reader.step() {
-            Ok(Step::Again) => Ok(Next::More),
-            Ok(Step::Line(id)) => {
-                outage.end();
-                self.emit(id, out).map(|()| Next::More)
-            }
-            Ok(step) => {
-                outage.end();
-                let done = matches!(step, Step::Drained) && !replaying && self.until_empty;
-                Ok(if done { Next::Done } else { Next::Idle })
-            }
-            Err(error) => {
-                *paused_until = Some(Instant::now() + outage.tolerate(error)?);
-                Ok(Next::Idle)
-            }
-        }
+        self.step()
     }
 
+    #[inline]
     fn ack(&mut self, id: LineId) -> Result<()> {
         if let Some(file) = self.running().reader.file(id) {
-            file.ack(id.number);
+            file.window.ack(id.number);
         }
         Ok(())
     }
@@ -271,31 +295,33 @@ impl Spout for HdfsSpout {
         let Running {
             reader, replays, ..
         } = self.running();
-        let Some((file, block, pending)) = reader.file(id).and_then(|it| it.pending(id.number))
-        else {
+        let Some(Reading { name, window, .. }) = reader.file(id) else {
+            return Ok(());
+        };
+        let Some(failures) = window.failures(id.number) else {
             return Ok(());
         };
         if cause.kind() == FailureKind::Aborted {
             return Ok(());
         }
         let pause = FIRST_RETRY
-            .saturating_mul(2u32.saturating_pow(pending.failures))
+            .saturating_mul(2u32.saturating_pow(*failures))
             .min(LONGEST_RETRY);
-        if pending.failures < retries {
-            pending.failures += 1;
+        if *failures < retries {
+            *failures += 1;
             replays.insert((Instant::now() + pause, id));
             return Ok(());
         }
-        let Line::Text(span) = &pending.line else {
+        *failures = 0;
+        let Some(Line::Text(text)) = window.line(id.number) else {
             return Err(format!(
-                "line {} of {file} failed on the `rejected` stream too: {cause}",
+                "line {} of {name} failed on the `rejected` stream too: {cause}",
                 id.number
             )
             .into());
         };
         let reason = format!("it failed {} times: {cause}", u64::from(retries) + 1);
-        pending.line = Line::bad(block[span.clone()].as_bytes(), reason);
-        pending.failures = 0;
+        window.condemn(id.number, Bad::new(text.as_bytes(), reason));
         replays.insert((Instant::now(), id));
         Ok(())
     }

@@ -10,6 +10,7 @@ use encoding_rs::Encoding;
 
 use super::bookmarks::Bookmark;
 use super::inbox::Inbox;
+use super::lines::Line;
 use super::reading::Reading;
 use super::shelf::Shelf;
 use crate::store::Store;
@@ -30,8 +31,7 @@ pub struct LineId {
 }
 
 pub(super) enum Step {
-    Line(LineId),
-    /// It got on, but has no line to show for it.
+    /// It got on, and may have a line now.
     Again,
     Wait,
     /// Every file has been read, though lines may await acks.
@@ -104,21 +104,27 @@ impl Reader {
         self.files.get_mut(&id.file)
     }
 
+    /// The next line and the name of its file, unless it takes a [step](Self::step) to get one.
     #[inline]
+    pub fn next_line(&mut self) -> Option<(LineId, &str, Line<'_>)> {
+        let (serial, allowance) = self.current.as_mut()?;
+        *allowance = allowance.checked_sub(1)?;
+        let Reading { name, window, .. } = self.files.get_mut(serial)?;
+        let (number, line) = window.next()?;
+        let file = *serial;
+        Some((LineId { file, number }, name, line))
+    }
+
     pub fn step(&mut self) -> io::Result<Step> {
-        if let Some((serial, allowance @ 1..)) = self.current.take()
+        if let Some((serial, allowance)) = self.current.take()
             && let Some(file) = self.files.get_mut(&serial)
             && !file.at_end
-            && file.pending_bytes < MAX_BYTES
+            && !file.window.has_more()
+            && file.window.bytes() < MAX_BYTES
         {
-            let number = file.read(&*self.store)?;
-            self.current = Some((serial, allowance - 1));
-            return Ok(number.map_or(Step::Again, |number| {
-                Step::Line(LineId {
-                    file: serial,
-                    number,
-                })
-            }));
+            file.read(&*self.store)?;
+            self.current = (allowance > 0).then_some((serial, allowance));
+            return Ok(Step::Again);
         }
         let now = Instant::now();
         self.tidy(now - self.saved >= SAVE_INTERVAL)?;
@@ -127,7 +133,7 @@ impl Reader {
 
     fn choose_file(&mut self, now: Instant) -> io::Result<Step> {
         let lines: usize = self.files.values().map(Reading::pending_lines).sum();
-        let bytes: usize = self.files.values().map(|file| file.pending_bytes).sum();
+        let bytes: usize = self.files.values().map(|file| file.window.bytes()).sum();
         if lines >= MAX_LINES || bytes >= MAX_BYTES {
             return Ok(Step::Wait);
         }

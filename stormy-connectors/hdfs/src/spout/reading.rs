@@ -1,15 +1,14 @@
 //! One claimed file, and those of its lines that are not yet acked.
 
-use std::collections::VecDeque;
 use std::io;
-use std::ops::Range;
 use std::path::Path;
 
 use encoding_rs::Encoding;
 
 use super::bookmarks::Bookmark;
 use super::claim::Claim;
-use super::lines::{Block, Line, Lines};
+use super::lines::{Lines, Slot};
+use super::window::Window;
 use crate::store::{Store, found};
 
 pub(super) struct Reading {
@@ -25,28 +24,14 @@ pub(super) struct Reading {
     /// What a checkpoint had of it, which is not emitted again.
     resumed: Bookmark,
     pub at_end: bool,
-    /// Every line up to this one is acked.
-    done: u64,
-    /// The lines after `done` that have been read.
-    window: VecDeque<Pending>,
-    /// The lines of the last block that follow those.
-    unread: std::vec::IntoIter<Line>,
-    /// The text of both, with the numbers of the lines in each block.
-    blocks: VecDeque<(Range<u64>, String)>,
-    /// The size of the blocks.
-    pub pending_bytes: usize,
-}
-
-pub(super) struct Pending {
-    pub line: Line,
-    pub failures: u32,
+    pub window: Window,
 }
 
 impl Reading {
     pub fn new(claim: Claim, encoding: Option<&'static Encoding>) -> Self {
         Self {
             name: claim.name.to_string_lossy().into_owned(),
-            done: claim.lines_done(),
+            window: Window::after(claim.lines_done()),
             claim,
             encoding,
             lines: None,
@@ -54,26 +39,20 @@ impl Reading {
             unterminated: false,
             resumed: Bookmark::default(),
             at_end: false,
-            window: VecDeque::new(),
-            unread: Default::default(),
-            blocks: VecDeque::new(),
-            pending_bytes: 0,
         }
     }
 
     pub fn resume(&mut self, bookmark: Bookmark) {
-        (self.done, self.resumed) = (bookmark.lines_done(), bookmark);
+        (self.window, self.resumed) = (Window::after(bookmark.lines_done()), bookmark);
     }
 
     /// No line may be in flight, so that those not acked have failed.
     pub fn bookmark(&self) -> Bookmark {
-        let read = self.done + self.window.len() as u64;
-        let window = (self.done + 1..).zip(&self.window);
-        let failed = window.filter_map(|(number, it)| (!it.line.is_settled()).then_some(number));
+        let read = self.window.read();
         let unread = self.resumed.failed.range(read + 1..).copied();
         Bookmark {
             read: read.max(self.resumed.read),
-            failed: failed.chain(unread).collect(),
+            failed: self.window.pending().chain(unread).collect(),
         }
     }
 
@@ -86,47 +65,31 @@ impl Reading {
     }
 
     pub fn close(&mut self) {
-        (self.lines, self.window, self.unread, self.blocks) = Default::default();
+        (self.lines, self.window) = (None, Window::after(self.window.read()));
     }
 
     pub fn pending_lines(&self) -> usize {
-        self.window.len()
+        (self.window.read() - self.window.done()) as usize
     }
 
-    /// Reads on, and gives the number of a line if it has come to one that is to be emitted.
-    #[inline]
-    pub fn read(&mut self, store: &dyn Store) -> io::Result<Option<u64>> {
-        let number = self.done + self.window.len() as u64 + 1;
-        let Some(line) = self.unread.next() else {
-            return self.read_block(store, number).map(|()| None);
-        };
-        let skipped = line.is_settled() || self.resumed.covers(number);
-        self.window.push_back(Pending { line, failures: 0 });
-        if skipped {
-            self.ack(number);
-        }
-        Ok((!skipped).then_some(number))
-    }
-
-    /// Reads the block that starts with the line `first`, or finds the end of the file.
-    fn read_block(&mut self, store: &dyn Store, first: u64) -> io::Result<()> {
+    /// Reads more lines into the window. Those that were acked in an earlier run are settled at once.
+    pub fn read(&mut self, store: &dyn Store) -> io::Result<()> {
+        let before = self.window.read();
         if self.lines.is_none() {
-            self.lines = found(self.open(store, first - 1))?;
+            self.lines = found(self.open(store, before))?;
         }
-        let read = self.lines.as_mut().map_or(Ok(None), Lines::next_block);
-        match read.inspect_err(|_| self.lines = None)? {
-            Some(Block { lines, .. }) if lines.is_empty() => {}
-            Some(Block { text, lines }) => {
-                self.pending_bytes += text.len();
-                self.blocks
-                    .push_back((first..first + lines.len() as u64, text));
-                self.unread = lines.into_iter();
-            }
-            None => {
-                self.unterminated = self.lines.as_ref().is_some_and(|it| it.unterminated);
-                (self.at_end, self.resumed) = (true, Bookmark::default());
+        let read = self.lines.as_mut().map_or(Ok(None), Lines::next);
+        let Some(mut block) = read.inspect_err(|_| self.lines = None)? else {
+            self.unterminated = self.lines.as_ref().is_some_and(|it| it.unterminated);
+            (self.at_end, self.resumed) = (true, Bookmark::default());
+            return Ok(());
+        };
+        for (number, slot) in (before + 1..=self.resumed.read).zip(&mut block.slots) {
+            if self.resumed.covers(number) {
+                *slot = Slot::Settled;
             }
         }
+        self.window.push(block);
         Ok(())
     }
 
@@ -135,49 +98,17 @@ impl Reading {
         self.claim.settle(store)?;
         let path = self.claim.path();
         let len = store.stat(&path)?.ok_or(io::ErrorKind::NotFound)?.len;
-        let lines = Lines::new(store.open(&path)?, self.encoding, skip);
+        let lines = Lines::new(store.open(&path)?, skip, self.encoding);
         self.len = Some(len);
         Ok(lines)
-    }
-
-    #[inline]
-    fn index_of(&self, number: u64) -> Option<usize> {
-        usize::try_from(number.checked_sub(self.done + 1)?).ok()
-    }
-
-    /// A line that is not yet acked, after the file's name and the text of the line's block.
-    #[inline]
-    pub fn pending(&mut self, number: u64) -> Option<(&str, &str, &mut Pending)> {
-        let index = self.index_of(number)?;
-        let mut newest_first = self.blocks.iter().rev();
-        let (_, text) = newest_first.find(|(numbers, _)| numbers.contains(&number))?;
-        Some((&self.name, text, self.window.get_mut(index)?))
-    }
-
-    #[inline]
-    pub fn ack(&mut self, number: u64) {
-        let Some(pending) = self.index_of(number).and_then(|at| self.window.get_mut(at)) else {
-            return;
-        };
-        pending.line = Line::Settled;
-        while self
-            .window
-            .pop_front_if(|it| it.line.is_settled())
-            .is_some()
-        {
-            self.done += 1;
-        }
-        let next = self.done + 1;
-        while let Some((_, text)) = self.blocks.pop_front_if(|(numbers, _)| numbers.end <= next) {
-            self.pending_bytes -= text.len();
-        }
     }
 
     /// Records the position. False if another process has taken the file over.
     pub fn save(&mut self, store: &dyn Store) -> io::Result<bool> {
         let shows_life = !store.presume_dead_after().is_zero();
-        if shows_life || self.done != self.claim.lines_done() {
-            self.claim.save(store, self.done)
+        let done = self.window.done();
+        if shows_life || done != self.claim.lines_done() {
+            self.claim.save(store, done)
         } else {
             self.claim.settle(store)
         }
@@ -194,7 +125,7 @@ impl Reading {
             Some(file) if Some(file.len) == self.len => self.claim.archive(store, archive)?,
             // Its writer had only paused. What seemed to be the last line may have been part of one.
             Some(_) => {
-                self.done -= u64::from(self.unterminated);
+                self.window = Window::after(self.window.read() - u64::from(self.unterminated));
                 (self.lines, self.at_end) = (None, false);
                 return Ok(false);
             }

@@ -36,11 +36,10 @@ fn names_in(folder: &Path) -> Vec<String> {
 }
 
 fn text(reader: &mut Reader, id: LineId) -> String {
-    let (_, block, pending) = reader.file(id).unwrap().pending(id.number).unwrap();
-    let Line::Text(span) = &pending.line else {
-        panic!("{id:?} is not text");
-    };
-    block[span.clone()].into()
+    match reader.file(id).unwrap().window.line(id.number) {
+        Some(Line::Text(text)) => text.into(),
+        other => panic!("{other:?}"),
+    }
 }
 
 /// Three files of eight lines, and all their lines in order.
@@ -62,6 +61,15 @@ fn patiently<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     }
 }
 
+/// Adds the next line to `pending`, or else takes a step.
+fn advance(reader: &mut Reader, pending: &mut Vec<LineId>) -> io::Result<Step> {
+    let Some((id, ..)) = reader.next_line() else {
+        return patiently(|| reader.step());
+    };
+    pending.push(id);
+    Ok(Step::Again)
+}
+
 fn ack_some(
     reader: &mut Reader,
     random: &mut fastrand::Rng,
@@ -71,7 +79,7 @@ fn ack_some(
     while !pending.is_empty() && random.u8(..3) == 0 {
         let id = pending.swap_remove(random.usize(..pending.len()));
         acked.push(text(reader, id));
-        reader.file(id).unwrap().ack(id.number);
+        reader.file(id).unwrap().window.ack(id.number);
     }
 }
 
@@ -79,8 +87,7 @@ fn ack_some(
 fn drain(mut reader: Reader, seed: u64, acked: &mut Vec<String>) -> io::Result<()> {
     let (mut random, mut pending) = (fastrand::Rng::with_seed(seed), Vec::new());
     loop {
-        match patiently(|| reader.step())? {
-            Step::Line(id) => pending.push(id),
+        match advance(&mut reader, &mut pending)? {
             Step::Drained if pending.is_empty() => return patiently(|| reader.tidy(true)),
             _ => {}
         }
@@ -165,11 +172,8 @@ fn drain_from(
     let (mut random, mut pending) = (fastrand::Rng::with_seed(seed), Vec::new());
     let mut acked = stored.2.clone();
     loop {
-        let step = patiently(|| reader.step())?;
+        let step = advance(&mut reader, &mut pending)?;
         let is_last = matches!(step, Step::Drained) && pending.is_empty();
-        if let Step::Line(id) = step {
-            pending.push(id);
-        }
         ack_some(&mut reader, &mut random, &mut pending, &mut acked);
         if is_last || random.u8(..4) == 0 {
             let bookmarks = Bookmarks {
@@ -257,16 +261,10 @@ fn a_file_that_grows_after_all_is_read_to_its_new_end() {
     // This disk does not show the writer, as if it were on another machine.
     let mut reader = reader(directory.path(), Faulty::with(|_| None), Duration::ZERO);
     let mut ids = Vec::new();
-    loop {
-        match reader.step().unwrap() {
-            Step::Line(id) => ids.push(id),
-            Step::Drained => break,
-            _ => {}
-        }
-    }
+    while !matches!(advance(&mut reader, &mut ids).unwrap(), Step::Drained) {}
     file.write_all(b"o\nthree\n").unwrap();
     ids.into_iter()
-        .for_each(|id| reader.file(id).unwrap().ack(id.number));
+        .for_each(|id| reader.file(id).unwrap().window.ack(id.number));
 
     let mut acked = Vec::new();
     drain(reader, 0, &mut acked).unwrap();
