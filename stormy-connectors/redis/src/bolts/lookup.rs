@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use redis::{Value, from_redis_value};
+use smallvec::SmallVec;
 use stormy::prelude::*;
 use stormy::{Field, SerializeField};
 
@@ -174,14 +175,14 @@ impl<K: SerializeField + ?Sized> Settle<K::Owned> for Output<LookupPosition<K>> 
 }
 
 /// Every value in a reply. All are read before any is emitted, so a rejected tuple emits none.
-pub(super) fn values<V: FromRedis + ?Sized>(reply: Value) -> Result<Vec<V::Owned>> {
+pub(super) fn values<V: FromRedis + ?Sized>(reply: Value) -> Result<SmallVec<[V::Owned; 1]>> {
     let read = |value| match value {
         Value::BulkString(bytes) => V::from_redis(bytes),
         other => V::from_redis(from_redis_value::<String>(other)?.into_bytes()),
     };
     match reply {
-        Value::Nil => Ok(Vec::new()),
+        Value::Nil => Ok(SmallVec::new()),
         Value::Array(values) => values.into_iter().map(read).collect(),
-        value => Ok(vec![read(value)?]),
+        value => Ok([read(value)?].into()),
     }
 }
