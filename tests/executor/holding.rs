@@ -143,6 +143,49 @@ fn an_emit_is_anchored_to_no_tuple_that_joins_the_guard_later() {
     );
 }
 
+/// Holds all its input, and answers each tuple on its own when it is flushed.
+#[bolt(input(n: u64), output(n: u64))]
+struct Answers(Vec<(u64, Held)>);
+
+impl Bolt for Answers {
+    fn execute(&mut self, input: Input<Self>, _: &mut Output<Self>) -> Result<()> {
+        self.0.push((input.n, input.hold()));
+        Ok(())
+    }
+
+    fn flush(&mut self, out: &mut Output<Self>) -> Result<()> {
+        // Some are out of order.
+        self.0.chunks_mut(100).step_by(2).for_each(<[_]>::reverse);
+        for (n, held) in self.0.drain(..) {
+            out.anchored([&held]).emit(n);
+            held.ack();
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn each_answer_to_a_held_tuple_keeps_and_fails_its_own_message() {
+    let (fates, guards) = (Fates::new(), Log::new());
+    let handle = topology! {
+        spout numbers = fates.spout(0..1000);
+        bolt answers = Answers(Vec::new());
+        bolt holder = hand_over(&guards);
+        numbers -> shuffle -> answers -> shuffle -> holder;
+    }
+    .start()
+    .unwrap();
+    guards.wait_for(1000);
+    assert_eq!(fates.acked.len(), 0);
+    let (kept, rest): (Vec<_>, _) = guards.take().into_iter().partition(|(n, _)| n % 10 == 0);
+    rest.into_iter().for_each(|(_, held)| held.ack());
+    fates.acked.wait_for(900);
+    kept.into_iter().for_each(|(_, held)| held.fail());
+    join(handle).unwrap();
+    assert_eq!(fates.failures(), Vec::from_iter((0..1000).step_by(10)));
+    fates.assert_each_settled_once();
+}
+
 #[test]
 fn a_tuple_with_several_anchors_keeps_and_fails_all_their_messages() {
     let (fates, guards) = (Fates::new(), Log::new());

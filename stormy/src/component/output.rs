@@ -183,14 +183,18 @@ impl<C: DeclaredBolt> Output<C> {
     /// input if there is one. Should such a tuple fail, all of their messages fail.
     pub fn anchored<'h>(&mut self, held: impl IntoIterator<Item = &'h Held>) -> Anchored<'_, C> {
         let Anchor { lineage, message } = &self.main.anchor;
+        let mut claims = held.into_iter().flat_map(|held| &held.claims).fuse();
+        let (first, second) = (claims.next(), claims.next());
+        if let (None, Some(Claim::Message(batch, message)), None) = (lineage, first, second) {
+            let mut anchor = std::mem::take(&mut self.spare);
+            anchor.move_to_claimed(batch, *message);
+            return self.with_anchor(anchor);
+        }
         let current = lineage
             .as_ref()
             .map(|lineage| Claim::new(lineage, *message));
-        let claims = held
-            .into_iter()
-            .flat_map(|held| held.claims.iter().cloned())
-            .chain(current)
-            .collect();
+        let claims = first.into_iter().chain(second).chain(claims);
+        let claims = claims.cloned().chain(current).collect();
         self.with_anchor(Anchor {
             lineage: Lineage::joint(claims),
             message: 0,

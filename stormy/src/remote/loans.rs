@@ -14,7 +14,7 @@ use crate::error::{Failure, Result};
 use crate::run::context::Context;
 use crate::run::shared::Run;
 use crate::tracking::batch::{Batch, Event, Mailbox};
-use crate::tracking::claim::Claim;
+use crate::tracking::claim::{Claim, Neighbours};
 use crate::tracking::held::{Held, Holder};
 use crate::tracking::ledger::LARGEST_BATCH;
 use crate::tracking::lineage::{Lineage, Visit};
@@ -90,7 +90,9 @@ impl Loans {
     /// For tuples on their way to `component`.
     pub fn lend(&mut self, lineage: &Arc<Lineage>, component: usize) -> Origin {
         let (messages, counted) = match &**lineage {
-            Lineage::Flow(batch) => (batch.capacity as u16, batch.counted()),
+            Lineage::Flow(batch) | Lineage::Few(Neighbours { batch, .. }) => {
+                (batch.capacity as u16, batch.counted())
+            }
             Lineage::Joint { claims, .. } => (
                 1,
                 Vec::from_iter(claims.iter().any(Claim::is_counted).then_some(1)),

@@ -18,22 +18,33 @@ pub(crate) enum Claim {
 
 /// Claims on some of 64 messages in a row.
 pub(crate) struct Neighbours {
-    batch: Arc<Batch>,
+    pub batch: Arc<Batch>,
     first: u32,
-    /// Written only while there is one owner, who would pay more to prove that through `Arc::get_mut`.
+    /// One thread writes it. Others read it only once that has stopped.
     claimed: AtomicU64,
 }
 
 impl Neighbours {
+    pub fn of(batch: &Arc<Batch>, first: u32) -> Self {
+        batch.claim(first);
+        Self {
+            batch: Arc::clone(batch),
+            first,
+            claimed: AtomicU64::new(1),
+        }
+    }
+
     fn messages(&self) -> impl Iterator<Item = u32> + use<> {
         let (first, claimed) = (self.first, self.claimed.load(Ordering::Relaxed));
         let rests = std::iter::successors(Some(claimed), |rest| Some(rest & rest.wrapping_sub(1)));
         (rests.take_while(|&rest| rest != 0)).map(move |rest| first + rest.trailing_zeros())
     }
 
+    /// Claims another message, if that is one of the 64.
     #[inline]
-    fn add(&self, message: u32) -> bool {
-        let Some(bit) = 1u64.checked_shl(message.wrapping_sub(self.first)) else {
+    pub fn add(&self, batch: &Arc<Batch>, message: u32) -> bool {
+        let bit = 1u64.checked_shl(message.wrapping_sub(self.first));
+        let Some(bit) = bit.filter(|_| Arc::ptr_eq(&self.batch, batch)) else {
             return false;
         };
         let claimed = self.claimed.load(Ordering::Relaxed);
@@ -54,7 +65,9 @@ impl Drop for Neighbours {
 impl Claim {
     pub fn new(lineage: &Arc<Lineage>, message: u32) -> Self {
         match &**lineage {
-            Lineage::Flow(batch) => Self::on_message(batch, message),
+            Lineage::Flow(batch) | Lineage::Few(Neighbours { batch, .. }) => {
+                Self::on_message(batch, message)
+            }
             Lineage::Joint { .. } => Self::Joint(Arc::clone(lineage)),
         }
     }
@@ -67,27 +80,22 @@ impl Claim {
     /// Takes in another tuple, if that comes from the same messages or from a neighbour of theirs.
     #[inline]
     pub fn absorb(&mut self, lineage: &Arc<Lineage>, message: u32) -> bool {
-        match (&*self, &**lineage) {
-            (Self::Neighbours(ours), Lineage::Flow(batch)) => {
-                Arc::ptr_eq(&ours.batch, batch) && Arc::strong_count(ours) == 1 && ours.add(message)
-            }
-            (&Self::Message(ref ours, first), Lineage::Flow(batch))
+        let (Lineage::Flow(batch) | Lineage::Few(Neighbours { batch, .. })) = &**lineage else {
+            return matches!(self, Self::Joint(ours) if Arc::ptr_eq(ours, lineage));
+        };
+        match *self {
+            // Once it is shared, an emit is anchored to what it has so far.
+            Self::Neighbours(ref ours) => Arc::strong_count(ours) == 1 && ours.add(batch, message),
+            Self::Message(ref ours, first)
                 if Arc::ptr_eq(ours, batch) && message.wrapping_sub(first) < u64::BITS =>
             {
                 if message != first {
-                    let (batch, claimed) = (Arc::clone(batch), AtomicU64::new(0));
-                    let both = Neighbours {
-                        batch,
-                        first,
-                        claimed,
-                    };
-                    both.add(first);
-                    both.add(message);
+                    let both = Neighbours::of(batch, first);
+                    both.add(batch, message);
                     *self = Self::Neighbours(Arc::new(both));
                 }
                 true
             }
-            (Self::Joint(ours), _) => Arc::ptr_eq(ours, lineage),
             _ => false,
         }
     }

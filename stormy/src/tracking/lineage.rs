@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::batch::Batch;
-use super::claim::Claim;
+use super::claim::{Claim, Neighbours};
 use super::watch::Watch;
 
 /// The origin of a run of tuples. Those messages cannot complete while it lives.
 pub(crate) enum Lineage {
     /// Each tuple descends from one message of the batch.
     Flow(Arc<Batch>),
+    /// The same, for held tuples that are answered one by one. It keeps only their own messages pending.
+    Few(Neighbours),
     /// Every tuple descends from all of these.
     Joint { claims: Vec<Claim>, watched: bool },
 }
@@ -24,21 +26,23 @@ impl Lineage {
     /// Notes that the tuples with these message indices reach checkpointed state.
     pub fn mark_counted(&self, messages: impl Iterator<Item = u32>) {
         match self {
-            Self::Flow(batch) => batch.mark_counted(messages),
+            Self::Flow(batch) | Self::Few(Neighbours { batch, .. }) => batch.mark_counted(messages),
             Self::Joint { claims, .. } => claims.iter().for_each(Claim::mark_counted),
         }
     }
 
     pub fn is_watched(&self) -> bool {
         match self {
-            Self::Flow(batch) => batch.watch.is_some(),
+            Self::Flow(batch) | Self::Few(Neighbours { batch, .. }) => batch.watch.is_some(),
             Self::Joint { watched, .. } => *watched,
         }
     }
 
     pub(super) fn watches(&self, each: &impl Fn(&Watch)) {
         match self {
-            Self::Flow(batch) => batch.watch.iter().for_each(each),
+            Self::Flow(batch) | Self::Few(Neighbours { batch, .. }) => {
+                batch.watch.iter().for_each(each)
+            }
             Self::Joint {
                 claims,
                 watched: true,
@@ -96,6 +100,16 @@ impl Anchor {
         self.lineage.as_ref().map_or(0, |lineage| {
             Arc::as_ptr(lineage).addr().wrapping_sub(COUNTS)
         })
+    }
+
+    /// Moves to one message that is claimed, within the lineage that it has if that can take it in.
+    pub(crate) fn move_to_claimed(&mut self, batch: &Arc<Batch>, message: u32) {
+        let is_taken =
+            matches!(self.lineage.as_deref(), Some(Lineage::Few(few)) if few.add(batch, message));
+        if !is_taken {
+            self.lineage = Some(Arc::new(Lineage::Few(Neighbours::of(batch, message))));
+        }
+        self.message = message;
     }
 
     #[inline(always)]
