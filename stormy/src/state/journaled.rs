@@ -262,6 +262,7 @@ impl<K: KeySchema, V: Default + Serialize + DeserializeOwned> Stored for Journal
                 used => Some((used - 1, decode::<V>(&mut input)?)),
             };
             if let Some(hash) = sift::<K>(&key, sieve)? {
+                self.table.prefetch(hash);
                 batch.push((hash, key, state));
             }
             if batch.len() < BLOCK && left > 0 {

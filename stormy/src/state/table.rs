@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 
 use super::arena::{Arena, Kept};
 use super::index::Index;
-use crate::memory::{prefetch_whole, push_large};
+use crate::memory::{prefetch_whole, push_large, reserve_large};
 use crate::tuple::field::Field;
 
 /// Fewer bytes than this stay in the cache, and are not worth giving back.
@@ -115,6 +115,12 @@ impl<F: Field, V> Table<F, V> {
         }
     }
 
+    /// Starts fetching the bucket of a key that will be in the next block.
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u32) {
+        self.index.prefetch(hash);
+    }
+
     /// Like `look_ahead`, for keys that will be found by more than their hashes. `then` may start
     /// fetching what their values point at.
     pub fn fetch(&self, hashes: impl Iterator<Item = u32> + Clone, then: impl Fn(&V)) {
@@ -201,6 +207,8 @@ impl<F: Field, V> Table<F, V> {
         if keys > self.index.room() {
             self.reindex(keys);
         }
+        let more = keys.saturating_sub(self.entries.len());
+        reserve_large(&mut self.entries, more);
     }
 
     /// Earlier keys go in first, and so get the best buckets. They are the likeliest to be frequent.
