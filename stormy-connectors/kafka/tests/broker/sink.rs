@@ -12,23 +12,6 @@ use stormy_test_kafka::{Topic, unique};
 
 use crate::support::*;
 
-#[derive(Schema)]
-struct Letter {
-    topic: String,
-    key: Option<String>,
-    value: Option<String>,
-    headers: Headers,
-}
-
-fn letter(topic: &str, key: Option<&str>, value: Option<&str>) -> Letter {
-    Letter {
-        topic: topic.into(),
-        key: key.map(Into::into),
-        value: value.map(Into::into),
-        headers: Headers::new(),
-    }
-}
-
 #[test]
 fn keys_land_where_java_puts_them() {
     /// From kafka-clients 4.1.1: `Utils.toPositive(Utils.murmur2(key)) % 12`, for `key-0` to

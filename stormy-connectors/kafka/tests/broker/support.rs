@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use stormy::prelude::*;
 use stormy::{Handle, Report, RunError};
-use stormy_kafka::{Kafka, Subscription};
+use stormy_kafka::{Headers, Kafka, Subscription};
 use stormy_test_kafka::{Topic, eventually};
 use tempfile::TempDir;
 
@@ -17,6 +17,23 @@ pub const NEVER: Duration = Duration::from_secs(3600);
 
 pub fn brokers() -> String {
     stormy_test_servers::shared("KAFKA_BROKERS")
+}
+
+#[derive(Schema)]
+pub struct Letter {
+    pub topic: String,
+    pub key: Option<String>,
+    pub value: Option<String>,
+    pub headers: Headers,
+}
+
+pub fn letter(topic: &str, key: Option<&str>, value: Option<&str>) -> Letter {
+    Letter {
+        topic: topic.into(),
+        key: key.map(Into::into),
+        value: value.map(Into::into),
+        headers: Headers::new(),
+    }
 }
 
 pub fn subscribe(topic: &Topic) -> Subscription {

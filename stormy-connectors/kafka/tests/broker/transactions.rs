@@ -86,20 +86,11 @@ fn records_that_the_broker_refuses_wait_in_the_checkpoint() {
 
 #[test]
 fn a_record_keeps_its_parts_and_a_hopeless_one_is_rejected() {
-    #[derive(Schema)]
-    struct Letter {
-        topic: String,
-        key: Option<String>,
-        value: Option<String>,
-        headers: Headers,
-    }
     let (topic, state, rejected) = (Topic::new(1), State::new(), Collected::new());
     let (huge, headers) = (" ".repeat(2 << 20), Headers::new().with("trace", "4bf9"));
     let letter = |topic: &str, key: Option<&str>, value: Option<&str>| Letter {
-        topic: topic.into(),
-        key: key.map(String::from),
-        value: value.map(String::from),
         headers: headers.clone(),
+        ..letter(topic, key, value)
     };
     let letters = [
         letter(&topic.name, Some("k"), None),
