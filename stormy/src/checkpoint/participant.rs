@@ -148,6 +148,13 @@ impl<T: DeserializeOwned> Restored<'_, T> {
         snapshots.map(|bytes| decode(&mut decoder(bytes))).collect()
     }
 
+    /// Deals `items` out to the component's tasks in turn, and gives this one's. Each item has one taker
+    /// if every task passes the same items, such as [`all`](Self::all) the snapshots.
+    pub fn share_of<I: IntoIterator>(&self, items: I) -> impl Iterator<Item = I::Item> {
+        let Share { task, tasks } = self.from.share;
+        items.into_iter().skip(task).step_by(tasks)
+    }
+
     /// The checkpoint that the run starts from. On a fresh start it is an empty one, already stored.
     pub fn checkpoint(&self) -> CheckpointId {
         self.from.checkpoint

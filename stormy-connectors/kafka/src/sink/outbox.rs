@@ -55,10 +55,7 @@ impl Outbox {
 
     /// Task `i` of `n` answers for the former tasks `i`, `i + n` and so on.
     pub fn restore(&mut self, restored: &Restored<Batch>) -> Result<()> {
-        let all = restored.all()?.into_iter();
-        let own = all
-            .skip(restored.task_index())
-            .step_by(restored.task_count());
+        let own = restored.share_of(restored.all()?);
         self.restored = Some((
             restored.checkpoint(),
             restored.place().to_owned(),

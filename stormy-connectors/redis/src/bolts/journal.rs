@@ -44,8 +44,7 @@ pub(super) struct Journal {
 impl Journal {
     pub fn restore(restored: &Restored<'_, Vec<Unapplied>>) -> Result<Self> {
         let lists = restored.all()?.into_iter().flatten();
-        let lists = lists.skip(restored.task_index());
-        let inherited: Vec<_> = lists.step_by(restored.task_count()).collect();
+        let inherited: Vec<_> = restored.share_of(lists).collect();
         let mut spares = inherited.iter().map(|list| Unapplied {
             marker: list.marker.clone(),
             after: list.after + list.count,

@@ -205,10 +205,11 @@ impl Checkpointed for Lines {
         let positions = restored.all()?;
         let before = positions.first().map_or(&[][..], |first| &first.sources);
         self.restored.sources = Fingerprint::of_all(&self.sources, before)?;
-        for (task, position) in positions.into_iter().enumerate() {
+        for position in &positions {
             self.restored.progress.merge(&position.progress);
-            let is_ours = task % restored.task_count() == restored.task_index();
-            for line in position.replays.into_iter().filter(|_| is_ours) {
+        }
+        for position in restored.share_of(positions) {
+            for line in position.replays {
                 self.chunks.push_back(Kept {
                     chunk: Chunk::of_line(line),
                     claims: 1,
